@@ -1,0 +1,3 @@
+from shiyun.cli.main import main
+
+main()

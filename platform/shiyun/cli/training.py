@@ -1,0 +1,56 @@
+"""`shiyun train` and `shiyun quickstart`."""
+
+from typing import Annotated
+
+import typer
+
+from shiyun.cli.experiment import show_sweep
+from shiyun.cli.output import Arguments, Json, Out, Port, print_json
+from shiyun.cli.services import show_status
+
+_NEXT_STEPS = """
+Try next, after `source .venv/bin/activate`:
+  shiyun write 雨停了，月亮从山后升起来，照着空无一人的小桥。
+  curl {serve}/v1/quatrains -H 'Content-Type: application/json' -d '{{"text": "春天来了，燕子飞回旧时的屋檐。"}}'
+  ray job submit experiments/sweep_padding.py seed=1   # the same sweep, as a Ray job
+  shiyun train quatrain profile=desk                   # better poems, in half an hour
+  shiyun down                                          # stop the services"""
+
+
+def quickstart(arguments: Arguments = None, port: Port = None, json: Json = False) -> None:
+    """Sweep the padding schemas, serve the winner and print some of its poems."""
+    from shiyun.core.config import parse_settings
+    from shiyun.workflows.quickstart import quickstart
+
+    result = quickstart(parse_settings(arguments or []), port)
+    if json:
+        print_json(result)
+        return
+    show_sweep(result.sweep)
+    for reply in result.poems:
+        print(f"\n{reply['text']}\n  → {reply['poem']}")
+    print()
+    show_status(result.status, json=False)
+    print(_NEXT_STEPS.format(**result.status))
+
+
+def train(
+    task: Annotated[str, typer.Argument(help="quatrain")],
+    arguments: Arguments = None,
+    out: Out = None,
+    json: Json = False,
+) -> None:
+    """Train one tracked run. It becomes the champion if it beats the present one."""
+    from shiyun.core.config import parse_settings
+    from shiyun.workflows.train import train
+
+    result = train(task, parse_settings(arguments or []), out)
+    cards = {split: card for split, card in result.scores if card}
+    if json:
+        metrics = {split: card.metrics for split, card in cards.items()}
+        print_json({"run_id": result.run_id, **vars(result.promotion), **metrics})
+        return
+    for split, card in cards.items():
+        figures = (f"{name} {card.metrics[name]:.1f}" for name in (card.measure, "perplexity"))
+        print(f"{split}: {', '.join(figures)}")
+    print(result.promotion)

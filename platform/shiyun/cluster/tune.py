@@ -1,0 +1,133 @@
+"""A grid of runs, as Ray Tune trials."""
+
+import logging
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any, Protocol
+
+from ray import tune
+
+from shiyun.cluster.connection import Allotment
+from shiyun.cluster.early_stopping import StopClearLosers
+from shiyun.cluster.train import run_on_workers
+from shiyun.cluster.trial import Finished, Outcome, Unfinished, train_and_score
+from shiyun.core.config import RunConfig, Settings
+from shiyun.core.errors import UserError
+from shiyun.core.task import Corpus, Report, Task, Worker
+
+Space = Mapping[str, Sequence[Any]]
+
+_TUNE_SETTINGS = {
+    "TUNE_FUNCTION_THREAD_TIMEOUT_S": "30",  # with less, reusing a stopped trial's actor can hang
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Ctrl-C must reach the code that closes the runs
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
+}
+
+
+class Observer(Protocol):
+    """Told in the driver of each trial, by its place in `grid(space)`."""
+
+    def started(self, trial: int) -> None: ...
+    def reported(self, trial: int, report: Report) -> None: ...
+    def ended(self, trial: int, outcome: Outcome) -> None: ...
+
+
+def grid(space: Space) -> list[Settings]:
+    return [dict(zip(space, values, strict=True)) for values in product(*space.values())]
+
+
+def run_trials(
+    task: Task,
+    space: Space,
+    configs: Sequence[RunConfig],
+    corpus: Corpus,
+    allotment: Allotment,
+    storage: Path,
+    observer: Observer,
+) -> None:
+    """Train `configs`, one for each point of the grid, as many at a time as the cluster holds."""
+    os.environ.update(_TUNE_SETTINGS)
+    logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
+    points, alone = grid(space), configs[0].scaling.workers == 1
+
+    def trial(point: dict[str, Any], corpus: Corpus) -> None:
+        os.environ.update(_TUNE_SETTINGS)
+        config = configs[points.index(point)]
+        if alone:
+            _train_here(task, config, corpus, allotment)
+        else:
+            _train_on_workers(task, config, corpus, allotment, storage)
+
+    # A trial that only drives Train workers must hold no CPU, or they would wait for it forever.
+    resources = allotment.resources if alone else {"CPU": 0, "memory": 1e8}
+    with warnings.catch_warnings(action="ignore"):
+        tune.Tuner(
+            tune.with_resources(tune.with_parameters(trial, corpus=corpus), resources),
+            param_space={key: tune.grid_search(values) for key, values in space.items()},
+            tune_config=tune.TuneConfig(
+                scheduler=StopClearLosers() if alone else None,
+                max_concurrent_trials=allotment.concurrent_runs,
+                reuse_actors=True,
+                trial_dirname_creator=lambda trial: trial.trial_id,
+            ),
+            run_config=tune.RunConfig(
+                name="sweep",
+                storage_path=str(storage),
+                callbacks=[_Relay(points, observer)],
+                verbose=0,
+            ),
+        ).fit()
+
+
+def _train_here(task: Task, config: RunConfig, corpus: Corpus, allotment: Allotment) -> None:
+    worker = Worker(_report, device="cuda" if allotment.gpus else "cpu")
+    with train_and_score(task, config, corpus, worker, allotment.cpus) as folder:
+        assert folder is not None
+        tune.report({}, checkpoint=tune.Checkpoint.from_directory(folder))
+
+
+def _train_on_workers(
+    task: Task, config: RunConfig, corpus: Corpus, allotment: Allotment, storage: Path
+) -> None:
+    outcome = run_on_workers(task, config, corpus, allotment, storage, _report)
+    if isinstance(outcome, Unfinished):
+        raise UserError(outcome.cause)
+    tune.report({}, checkpoint=tune.Checkpoint.from_directory(outcome.model.parent))
+
+
+def _report(report: Report) -> None:
+    tune.report({"report": report})
+
+
+class _Relay(tune.Callback):
+    """Runs in the driver, so it hears of a trial's end even when the trial's process is gone."""
+
+    def __init__(self, points: list[Settings], observer: Observer) -> None:
+        self._points, self._observer = points, observer
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Tune saves its callbacks with the experiment, and an observer holds open connections.
+        return tune.Callback, ()
+
+    def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        self._observer.started(self._points.index(trial.config))
+
+    def on_trial_result(
+        self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any
+    ) -> None:
+        if "report" in result:
+            self._observer.reported(self._points.index(trial.config), result["report"])
+
+    def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        outcome: Outcome = Unfinished("stopped", "stopped early, clearly behind")
+        if trial.checkpoint:
+            outcome = Finished.read(trial.checkpoint.path)
+        self._observer.ended(self._points.index(trial.config), outcome)
+
+    def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        error = trial.get_pickled_error() or trial.get_error()
+        self._observer.ended(self._points.index(trial.config), Unfinished.failed(error))

@@ -1,0 +1,1 @@
+"""What every task and every part of the platform rests on."""

@@ -1,0 +1,30 @@
+"""Errors that a user can mend. They are shown as one message, with no traceback."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class UserError(Exception):
+    """The message names the cause and, where there is one, the remedy."""
+
+
+class ModelNotFoundError(UserError):
+    """The registry has no such model."""
+
+
+@contextmanager
+def plain_exit() -> Iterator[None]:
+    """Run a command so that mendable faults and interruptions end it with one line."""
+    # `ray job stop` sends SIGTERM. As an interrupt it unwinds, which closes open runs.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except BrokenPipeError:
+        sys.exit(1)
+    except (UserError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(130)

@@ -1,0 +1,32 @@
+"""Fixed splits that keep every line of a held-out poem away from training."""
+
+import hashlib
+from collections.abc import Iterable
+
+from shiyun.text.forms import LINE_WIDTH, lines_of
+
+HELD_OUT_SHARE, MOST_HELD_OUT = 0.05, 250
+
+
+def verse_lines(poems: Iterable[str]) -> set[str]:
+    return {line for poem in poems for line in lines_of(poem)}
+
+
+def quotes(text: str, lines: set[str]) -> bool:
+    """Whether a poem or paragraph holds any of these lines of verse."""
+    return any(
+        clause[start : start + width] in lines
+        for clause in lines_of(text)
+        for width in LINE_WIDTH.values()
+        for start in range(len(clause) - width + 1)
+    )
+
+
+def hold_out(poems: list[str]) -> list[str]:
+    """Poems to validate on, chosen by their text, so neither order nor seed changes them."""
+    count = min(max(1, round(HELD_OUT_SHARE * len(poems))), MOST_HELD_OUT)
+    return sorted(poems, key=lambda poem: fingerprint([poem]))[:count]
+
+
+def fingerprint(texts: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(texts).encode()).hexdigest()[:16]

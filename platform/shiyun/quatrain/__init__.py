@@ -1,0 +1,1 @@
+"""Vernacular paragraphs to classical quatrains, learned with no parallel text."""

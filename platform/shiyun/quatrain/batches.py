@@ -1,0 +1,80 @@
+"""What each step trains on. A batch depends on the seed and the step alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from random import Random
+
+from shiyun.corpora.cleaning import Pair
+from shiyun.quatrain.config import QuatrainConfig
+from shiyun.quatrain.data import QuatrainCorpus
+from shiyun.quatrain.expansion import Expander
+from shiyun.text.forms import LINE_WIDTH, Form, form_of
+
+# This many batches are drawn together and sorted by length, so that few positions are filler.
+POOL = 8
+
+
+@dataclass(frozen=True)
+class Expansions:
+    form: Form
+    pairs: list[Pair]
+
+
+class Batches:
+    def __init__(self, config: QuatrainConfig, corpus: QuatrainCorpus) -> None:
+        self._seed, self._size = config.seed, config.train.batch
+        self._all_poems = corpus.poems + corpus.halves
+        self.random("order").shuffle(self._all_poems)
+        self._poems: dict[Form, list[str]] = {form: [] for form in LINE_WIDTH}
+        for poem in self._all_poems:
+            self._poems[form_of(poem) or "qijue"].append(poem)
+        self.forms = [form for form in LINE_WIDTH if self._poems[form]]
+        self._prose = sorted(corpus.prose, key=len)
+        self._pool: tuple[int, list[Expansions]] = (-1, [])
+
+    def random(self, *key: object) -> Random:
+        return Random(repr((self._seed, *key)))
+
+    def expansions(self, step: int) -> Expansions:
+        number, place = divmod(step, POOL)
+        if self._pool[0] != number:
+            self._pool = number, self._draw_pool(number)
+        return self._pool[1][place]
+
+    def poems(self, count: int, *key: object) -> tuple[Form, list[str]]:
+        """Poems of one form. Forms come up as often as they do in the corpus."""
+        random = self.random("poems", *key)
+        form = form_of(random.choice(self._all_poems)) or "qijue"
+        return form, random.choices(self._poems[form], k=count)
+
+    def paragraphs(self, count: int, *key: object) -> list[str]:
+        """Paragraphs of about one length."""
+        random = self.random("prose", *key)
+        window = max(count, len(self._prose) // POOL)
+        start = random.randrange(1 - window, len(self._prose))
+        return random.choices(self._prose[max(start, 0) : start + window], k=count)
+
+    @cached_property
+    def _expander(self) -> Expander:
+        return Expander(self._all_poems, self._prose)
+
+    def _draw_pool(self, number: int) -> list[Expansions]:
+        """Each form goes through its poems in turn, and has its share of the batches."""
+        random, batches = self.random("expansions", number), []
+        share = len(self._poems["wujue"]) / len(self._all_poems)
+        first, last = number * POOL, (number + 1) * POOL
+        wujue = range(int(first * share), int(last * share))
+        spans: dict[Form, range] = {
+            "wujue": wujue,
+            "qijue": range(first - wujue.start, last - wujue.stop),
+        }
+        for form, span in spans.items():
+            poems = self._poems[form]
+            places = range(span.start * self._size, span.stop * self._size)
+            drawn = (poems[place % len(poems)] for place in places)
+            pairs = [Pair(self._expander.expand(poem, random), poem) for poem in drawn]
+            pairs.sort(key=lambda pair: len(pair.vernacular))
+            starts = range(0, len(pairs), self._size)
+            batches += [Expansions(form, pairs[start : start + self._size]) for start in starts]
+        random.shuffle(batches)
+        return batches

@@ -1,0 +1,141 @@
+"""The settings of a quatrain run. docs/configuration.md explains each."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from shiyun.core.config import MODEL_NAME, RunConfig, Section, Settings, UserPath
+from shiyun.corpora.prose import Shelf
+from shiyun.quatrain.padding import Schema
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Data(Section):
+    poems: UserPath | None = None
+    prose: UserPath | None = None
+    books: Shelf = "none"
+    regulated: bool = False
+    valid: UserPath | None = None
+    test: UserPath | None = None
+    exclude: UserPath | None = None
+    characters: int = Field(5000, ge=10)
+
+
+class Shape(Section):
+    width: PositiveInt = 192
+    heads: PositiveInt = 3
+    feed_forward: PositiveInt = 512
+    encoder_layers: PositiveInt = 2
+    decoder_layers: PositiveInt = 2
+    shared_layers: NonNegativeInt = 2
+    copy_head: bool = True
+    pair_prior: bool = True
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.width % (2 * self.heads):
+            raise ValueError("width must be a multiple of twice the heads")
+        if self.shared_layers > min(self.encoder_layers, self.decoder_layers):
+            raise ValueError("shared_layers cannot exceed encoder_layers or decoder_layers")
+        return self
+
+
+class Training(Section):
+    steps: PositiveInt = 800
+    warm_share: Share = 0.92
+    batch: PositiveInt = 64
+    paper_batch: PositiveInt = 16
+    learning_rate: PositiveFloat = 0.007
+    optimizer: Literal["muon", "adam"] = "muon"
+    embeddings: Literal["contexts", "random"] = "contexts"
+    precision: Literal["auto", "fp32"] = "auto"
+    reverse_every: PositiveInt = 8
+    translate_every: PositiveInt = 4
+    validations: PositiveInt = 8
+
+    @property
+    def warm_steps(self) -> int:
+        return int(self.steps * self.warm_share)
+
+
+class Noise(Section):
+    drop: Share = 0.05
+    blank: Share = 0.1
+    swap: NonNegativeInt = 2
+
+
+class QuatrainConfig(RunConfig):
+    name: str = Field("quatrain", pattern=f"^{MODEL_NAME}$")
+    recipe: Literal["default", "paper"] = "default"
+    padding: Schema = "2-2-3"
+    alpha1: NonNegativeFloat = 0.1
+    alpha2: NonNegativeFloat = 0.1
+    alpha3: NonNegativeFloat = 0.1
+    tau: Share = 0.2
+    data: Data = Data()
+    model: Shape = Shape()
+    train: Training = Training()
+    noise: Noise = Noise()
+
+    @model_validator(mode="after")
+    def _can_learn(self) -> Self:
+        if not (self.train.warm_steps or self.alpha1 or self.alpha2 or self.alpha3):
+            raise ValueError("with no warm start, one of alpha1, alpha2, alpha3 must be above 0")
+        if self.scaling.workers > min(self.train.batch, self.train.paper_batch):
+            raise ValueError("scaling.workers cannot exceed train.batch or train.paper_batch")
+        return self
+
+    @classmethod
+    def presets(cls, chosen: Settings) -> Settings:
+        profile = PROFILES.get(str(chosen.get("profile")), {})
+        return profile | (PAPER_RECIPE if chosen.get("recipe") == "paper" else {})
+
+
+# The defaults above are the `quick` profile.
+PROFILES: dict[str, dict[str, Any]] = {
+    "desk": {
+        "data.books": "descriptive",
+        "data.characters": 6000,
+        "model.width": 256,
+        "model.heads": 4,
+        "model.feed_forward": 768,
+        "model.encoder_layers": 3,
+        "model.decoder_layers": 3,
+        "train.steps": 6000,
+    },
+    "full": {
+        "data.books": "all",
+        "data.characters": 8000,
+        "model.width": 768,
+        "model.heads": 8,
+        "model.feed_forward": 2048,
+        "model.encoder_layers": 4,
+        "model.decoder_layers": 4,
+        "train.steps": 10000,
+        "train.batch": 256,
+        "train.paper_batch": 64,
+        "train.learning_rate": 0.001,
+    },
+}
+
+PAPER_RECIPE: dict[str, Any] = {
+    "alpha1": 1.0,
+    "alpha2": 1.0,
+    "alpha3": 1.0,
+    "model.copy_head": False,
+    "model.pair_prior": False,
+    "train.warm_share": 0.0,
+    "train.paper_batch": 32,
+    "train.optimizer": "adam",
+    "train.learning_rate": 0.0005,
+    "train.embeddings": "random",
+    "train.translate_every": 1,
+}

@@ -1,0 +1,105 @@
+"""Scoring a model on pairs: it writes from each vernacular, and the poet's poem is the reference."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+from shiyun.core.errors import UserError
+from shiyun.core.task import Scorecard
+from shiyun.corpora.cleaning import Pair
+from shiyun.quatrain.constraints import opening_rhymes
+from shiyun.quatrain.guide import Brief
+from shiyun.quatrain.likelihood import loss_per_character, with_vernacular
+from shiyun.quatrain.writer import QuatrainWriter
+from shiyun.scoring.baselines import extract
+from shiyun.scoring.bleu import bleu, bleu_of, bleu_statistics
+from shiyun.scoring.verse import verse_measures
+from shiyun.text.characters import han_only
+from shiyun.text.forms import LINE_WIDTH, Form, form_of
+from shiyun.text.metre import OPEN
+from shiyun.text.rhyme_books import rhyme_book
+
+
+def scorecard(writer: QuatrainWriter, pairs: Sequence[Pair], plain: bool = False) -> Scorecard:
+    """`plain` decodes by beam search alone, with neither metre nor diction."""
+    trained = writer.trained
+    measure = "bleu" if all(pair.vernacular for pair in pairs) else "round_trip_bleu"
+    pairs = with_vernacular(trained.model, trained.codec, pairs)
+    forms = _forms(pairs)
+    briefs = [_brief(pair.vernacular, form, plain) for pair, form in zip(pairs, forms, strict=True)]
+    poems = [found[0].poem for found in writer.find(briefs, forms, [1] * len(pairs))]
+    statistics = bleu_statistics(poems, [pair.poem for pair in pairs])
+    metrics = _measures(writer, poems, pairs)
+    metrics[measure] = metrics.pop("bleu")
+    metrics |= {f"bleu_{n}": value for n, value in enumerate(bleu_of(statistics).precisions, 1)}
+    metrics["perplexity"] = math.exp(loss_per_character(trained.model, trained.codec, pairs))
+    metrics["recalled"] = fmean(bool(trained.memory.recalled(poem)) for poem in poems)
+    samples = [
+        {"vernacular": pair.vernacular, "poem": poem, "reference": pair.poem}
+        for pair, poem in zip(pairs, poems, strict=True)
+    ]
+    return Scorecard(measure, metrics, statistics, samples)
+
+
+def evaluate(writer: QuatrainWriter, pairs: Sequence[Pair], plain: bool = False) -> dict[str, Any]:
+    """The model's figures, beside those of the poets and of poems made with no training."""
+    memory, sources = writer.trained.memory, [pair.vernacular for pair in pairs]
+    extracts = [
+        extract(source, form, memory.verse_likeness)
+        for source, form in zip(sources, _forms(pairs), strict=True)
+    ]
+    return {
+        "model": writer.name,
+        "pairs": len(pairs),
+        "decoding": "plain" if plain else "default",
+        "tokenizer": "char",
+        "seen_in_training": sum(bool(memory.recalled(pair.poem)) for pair in pairs),
+        **scorecard(writer, pairs, plain).metrics,
+        "baselines": {
+            "copy": _measures(writer, sources, pairs),
+            "extract": _measures(writer, extracts, pairs),
+        },
+        "poets": _measures(writer, [pair.poem for pair in pairs], pairs),
+    }
+
+
+def contest(challenger: QuatrainWriter, champion: QuatrainWriter) -> tuple[Scorecard, Scorecard]:
+    """Both are scored on the validation data of both, less any poem that either was trained on.
+
+    Real pairs come before round trips, which a model that merely copies would win.
+    """
+    rivals = challenger.trained, champion.trained
+    held_out = list(dict.fromkeys(pair for rival in rivals for pair in rival.validation))
+    unseen = [
+        pair
+        for pair in [pair for pair in held_out if pair.vernacular] or held_out
+        if not any(rival.memory.recalled(pair.poem) for rival in rivals)
+    ]
+    # Otherwise a model could win on a few examples of its own choosing.
+    defended = set(champion.trained.validation)
+    has_pairs = any(pair.vernacular for pair in defended)
+    if not unseen or (has_pairs and len(defended.intersection(unseen)) < len(defended) / 2):
+        raise UserError("one was trained on most of the poems that the other is validated on")
+    return scorecard(challenger, unseen), scorecard(champion, unseen)
+
+
+def _measures(writer: QuatrainWriter, poems: list[str], pairs: Sequence[Pair]) -> dict[str, float]:
+    references = [pair.poem for pair in pairs]
+    return {
+        "bleu": bleu(poems, references),
+        "bleu_han": bleu(list(map(han_only, poems)), list(map(han_only, references))),
+        "odd_diction": writer.trained.memory.odd_diction(poems),
+        **verse_measures(poems, [pair.vernacular for pair in pairs]),
+    }
+
+
+def _forms(pairs: Sequence[Pair]) -> list[Form]:
+    return [form_of(pair.poem) or "qijue" for pair in pairs]
+
+
+def _brief(text: str, form: Form, plain: bool) -> Brief:
+    if plain:
+        return Brief(text)
+    rhymes = opening_rhymes(OPEN * 4 * LINE_WIDTH[form], rhyme_book(), None)
+    return Brief(text, rhymes=rhymes, diction=True)

@@ -1,0 +1,147 @@
+"""Pre-norm Transformer layers with rotary positions and fused attention."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from shiyun.quatrain.config import Shape
+
+# The cosines and signed sines of each position's angles, both [positions, 1, 1, head width].
+Rotation = tuple[Tensor, Tensor]
+
+
+def rotation(start: int, states: Tensor, shape: Shape) -> Rotation:
+    """The rotation for `states` [rows, positions, width], whose first position is `start`."""
+    half = shape.width // shape.heads // 2
+    positions = torch.arange(start, start + states.size(1), device=states.device)
+    frequencies = 1000 ** -(torch.arange(half, device=states.device) / half)
+    angles = (positions[:, None] * frequencies)[:, None, None]
+    cosines, sines = angles.cos().to(states.dtype), angles.sin().to(states.dtype)
+    return torch.cat([cosines, cosines], -1), torch.cat([-sines, sines], -1)
+
+
+def attention_mask(visible: Tensor, dtype: torch.dtype) -> Tensor:
+    """What to add to attention scores so that only the `visible` positions count."""
+    return torch.zeros_like(visible, dtype=dtype).masked_fill_(~visible, -torch.inf)
+
+
+@dataclass
+class LayerCache:
+    """What a decoder layer has worked out already. Each is [rows, heads, positions, head width]."""
+
+    source: tuple[Tensor, Tensor] | None = None
+    written: tuple[Tensor, Tensor] | None = None
+
+
+class SelfAttention(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.heads = shape.heads
+        self.norm = nn.LayerNorm(shape.width)
+        self.queries_keys = nn.Linear(shape.width, 2 * shape.width, bias=False)
+        self.values = nn.Linear(shape.width, shape.width, bias=False)
+        self.output = _silent_linear(shape.width, shape.width)
+
+    def forward(
+        self, states: Tensor, turn: Rotation, mask: Tensor, cache: LayerCache | None = None
+    ) -> Tensor:
+        normed = self.norm(states)
+        both = self.queries_keys(normed).unflatten(-1, (2, self.heads, -1))
+        both = torch.addcmul(both * turn[0], both.roll(both.size(-1) // 2, -1), turn[1])
+        queries, keys = (part.transpose(1, 2) for part in both.unbind(2))
+        values = _split_heads(self.values(normed), self.heads)
+        if cache is not None:
+            if cache.written is not None:
+                keys = torch.cat([cache.written[0], keys], 2)
+                values = torch.cat([cache.written[1], values], 2)
+            cache.written = keys, values
+        return self.output(_attend(queries, keys, values, mask))
+
+
+class CrossAttention(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.heads = shape.heads
+        self.norm = nn.LayerNorm(shape.width)
+        self.queries = nn.Linear(shape.width, shape.width, bias=False)
+        self.keys = nn.Linear(shape.width, shape.width, bias=False)
+        self.values = nn.Linear(shape.width, shape.width, bias=False)
+        self.output = _silent_linear(shape.width, shape.width)
+
+    def forward(self, states: Tensor, source: Tensor, mask: Tensor, cache: LayerCache) -> Tensor:
+        if cache.source is None:
+            cache.source = (
+                _split_heads(self.keys(source), self.heads),
+                _split_heads(self.values(source), self.heads),
+            )
+        # The beams of one source query it together, so its keys are never copied for each.
+        queries = self.queries(self.norm(states)).view(len(source), -1, states.size(-1))
+        attended = _attend(_split_heads(queries, self.heads), *cache.source, mask)
+        return self.output(attended).view_as(states)
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.attention = SelfAttention(shape)
+        self.feed_forward = _feed_forward(shape)
+
+    def forward(self, states: Tensor, turn: Rotation, mask: Tensor) -> Tensor:
+        states = states + self.attention(states, turn, mask)
+        return states + self.feed_forward(states)
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.attention = SelfAttention(shape)
+        self.cross_attention = CrossAttention(shape)
+        self.feed_forward = _feed_forward(shape)
+
+    def forward(
+        self,
+        states: Tensor,
+        turn: Rotation,
+        causal_mask: Tensor,
+        source: Tensor,
+        source_mask: Tensor,
+        cache: LayerCache,
+        wanted: Tensor | slice,
+    ) -> Tensor:
+        """The new states of the `wanted` positions. The others are only attended to."""
+        states = (states + self.attention(states, turn, causal_mask, cache))[:, wanted]
+        states = states + self.cross_attention(states, source, source_mask, cache)
+        return states + self.feed_forward(states)
+
+
+def _feed_forward(shape: Shape) -> nn.Module:
+    return nn.Sequential(
+        nn.LayerNorm(shape.width),
+        nn.Linear(shape.width, shape.feed_forward, bias=False),
+        nn.ReLU(inplace=True),
+        _silent_linear(shape.feed_forward, shape.width),
+    )
+
+
+def _silent_linear(inputs: int, outputs: int) -> nn.Linear:
+    """Starts at zero, so that each layer starts as the identity."""
+    linear = nn.Linear(inputs, outputs, bias=False)
+    nn.init.zeros_(linear.weight)
+    return linear
+
+
+def _split_heads(states: Tensor, heads: int) -> Tensor:
+    return states.unflatten(-1, (heads, -1)).transpose(1, 2)
+
+
+def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
+    if queries.is_cpu and queries.requires_grad:
+        # On a CPU the fused kernel's backward pass is four times slower than these products.
+        queries, keys, values = queries.contiguous(), keys.contiguous(), values.contiguous()
+        scores = torch.add(mask, queries @ keys.mT, alpha=queries.size(-1) ** -0.5)
+        attended = scores.softmax(-1) @ values
+    else:
+        attended = functional.scaled_dot_product_attention(queries, keys, values, mask)
+    return attended.transpose(1, 2).flatten(2)

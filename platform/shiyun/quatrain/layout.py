@@ -1,0 +1,81 @@
+"""How a decoder's sequence is laid out: which positions it chooses, and which the form fixes."""
+
+from itertools import pairwise
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from shiyun.quatrain.padding import Schema, pad
+from shiyun.quatrain.vocabulary import START, Vocabulary
+from shiyun.text.forms import LINE_WIDTH, Form, punctuate
+
+Language = Literal["prose", "verse"]
+
+# Each position of each form has an embedding, which is how the decoder knows what it is writing.
+_SLOTS_PER_KIND = 64
+_FIRST_SLOT = {kind: n * _SLOTS_PER_KIND for n, kind in enumerate(["qijue", "wujue", "prose"])}
+SLOTS = len(_FIRST_SLOT) * _SLOTS_PER_KIND
+
+_ANY_CHARACTER = "诗"
+
+
+class VerseLayout:
+    """Pads and punctuation are real positions, computed and attended to, but never predicted."""
+
+    language: Language = "verse"
+
+    def __init__(self, form: Form, schema: Schema, vocabulary: Vocabulary) -> None:
+        self.form, self.length = form, 4 * LINE_WIDTH[form]
+        pattern = START + pad(punctuate(_ANY_CHARACTER * self.length), schema)
+        self._places = [place for place, char in enumerate(pattern) if char == _ANY_CHARACTER]
+        self._pattern = vocabulary.encode([pattern[: self._places[-1]]])
+        self._runs = list(pairwise([0, *self._places]))
+
+    def slots(self, start: int, stop: int, device: torch.device) -> Tensor:
+        return torch.arange(start, stop, device=device) + _FIRST_SLOT[self.form]
+
+    def teacher_forcing(self, targets: Tensor) -> tuple[Tensor, Tensor | slice]:
+        """The decoder's whole input, and the positions that each predict a target."""
+        places = torch.tensor(self._places, device=targets.device)
+        inputs = self._pattern.to(targets.device).repeat(len(targets), 1)
+        inputs[:, places[:-1]] = targets[:, :-1]
+        return inputs, places - 1
+
+    def previous(self, columns: Tensor) -> Tensor:
+        """The character before each in its line, and 0 at the start of a line."""
+        before = columns.roll(1, -1)
+        before[..., :: self.length // 4] = 0
+        return before
+
+    def next_inputs(self, written: Tensor) -> Tensor:
+        """The last character written and the fixed run after it, which are fed in one step."""
+        start, stop = self._runs[written.size(1)]
+        inputs = self._pattern[:, start:stop].to(written.device).repeat(len(written), 1)
+        if written.size(1):
+            inputs[:, 0] = written[:, -1]
+        return inputs
+
+
+class ProseLayout:
+    """Every position is predicted, up to END."""
+
+    language: Language = "prose"
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._start = vocabulary.encode([START])
+
+    def slots(self, start: int, stop: int, device: torch.device) -> Tensor:
+        places = torch.arange(start, stop, device=device) // 2
+        return places.clamp(max=_SLOTS_PER_KIND - 1) + _FIRST_SLOT["prose"]
+
+    def teacher_forcing(self, targets: Tensor) -> tuple[Tensor, Tensor | slice]:
+        return torch.cat([self.next_inputs(targets[:, :0]), targets[:, :-1]], 1), slice(None)
+
+    def next_inputs(self, written: Tensor) -> Tensor:
+        if written.size(1):
+            return written[:, -1:]
+        return self._start.to(written.device).expand(len(written), 1)
+
+
+Layout = VerseLayout | ProseLayout

@@ -1,0 +1,152 @@
+"""The loss of one training step: the warm start's, and the paper's three."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+
+from shiyun.core.task import Worker
+from shiyun.quatrain.batches import Batches
+from shiyun.quatrain.codec import Codec, Kind, language_of
+from shiyun.quatrain.config import QuatrainConfig
+from shiyun.quatrain.model import Translator
+from shiyun.quatrain.noise import corrupt
+from shiyun.quatrain.objectives import negative_log_likelihood, repetition_loss
+from shiyun.quatrain.sampling import LONGEST_PROSE, translate
+from shiyun.quatrain.vocabulary import FILLER_ID
+from shiyun.scoring.repetition import repetition_ratio
+from shiyun.text.forms import Form
+
+Rows = TypeVar("Rows", list[str], Tensor)
+
+# Translating poems to prose only has to be learned well enough to start back-translation.
+_REVERSE_WEIGHT = 0.3
+
+
+@dataclass(frozen=True)
+class _Translated:
+    """Real texts for one step, and the model's translations of this worker's share of them."""
+
+    form: Form
+    poems: list[str]
+    poems_as_prose: list[str]
+    paragraphs: list[str]
+    paragraphs_as_poems: list[str]
+
+
+class Losses:
+    """Each term is this worker's part of a mean over the whole batch, so gradients just add up."""
+
+    def __init__(
+        self,
+        model: Translator,
+        codec: Codec,
+        batches: Batches,
+        config: QuatrainConfig,
+        worker: Worker,
+    ) -> None:
+        self._model, self._codec, self._batches = model, codec, batches
+        self._config, self._worker = config, worker
+        self._translated: list[_Translated] = []
+
+    def warm_start(self, step: int) -> dict[str, tuple[float, Tensor]]:
+        """Undo synthetic expansions, and now and then write them. Gives (weight, loss) by name."""
+        batch, training = self._batches.expansions(step), self._config.train
+        prose, poems = (list(texts) for texts in zip(*batch.pairs, strict=True))
+        terms = {"expansion": (1.0, self._mean(self._mine(prose), poems, ("prose", batch.form)))}
+        if step % training.reverse_every == 0:
+            count = training.paper_batch
+            sources = self._codec.readable(self._mine(poems[:count]), batch.form)
+            reverse = self._mean(sources, prose[:count], (batch.form, "prose"))
+            terms["reverse_expansion"] = _REVERSE_WEIGHT, reverse
+        return terms
+
+    def paper(self, step: int) -> dict[str, tuple[float, Tensor]]:
+        """Equation 6: α1 · denoising + α2 · back-translation + α3 · repetition."""
+        config, terms = self._config, {}
+        if config.alpha1:
+            terms["denoising"] = config.alpha1, self._denoising(step)
+        if config.alpha2 or config.alpha3:
+            self._translated = self._translated or self._translate_ahead(step)
+            translated = self._translated.pop()
+            if config.alpha2:
+                terms["back_translation"] = config.alpha2, self._back_translation(translated)
+            if config.alpha3:
+                terms["repetition"] = config.alpha3, self._repetition(translated)
+        return terms
+
+    def _denoising(self, step: int) -> Tensor:
+        """Equation 1: each language is rebuilt from a corrupted copy of itself."""
+        count, random = self._config.train.paper_batch, self._batches.random("noise", step)
+
+        def rebuild(kind: Kind, texts: list[str]) -> Tensor:
+            readable = self._codec.readable(texts, kind)
+            noisy = [corrupt(text, self._config.noise, random) for text in readable]
+            return self._mean(self._mine(noisy), texts, (kind, kind))
+
+        form, poems = self._batches.poems(count, "denoising", step)
+        paragraphs = self._batches.paragraphs(count, "denoising", step)
+        return rebuild(form, poems) + rebuild("prose", paragraphs)
+
+    def _back_translation(self, batch: _Translated) -> Tensor:
+        """Equation 2: each real text is rebuilt from the model's own translation of it."""
+        made_poems = self._codec.readable(batch.paragraphs_as_poems, batch.form)
+        to_prose = self._mean(made_poems, batch.paragraphs, (batch.form, "prose"))
+        return to_prose + self._mean(batch.poems_as_prose, batch.poems, ("prose", batch.form))
+
+    def _repetition(self, batch: _Translated) -> Tensor:
+        """Equation 5, on the prose that was sampled for back-translation."""
+        sources = self._codec.readable(self._mine(batch.poems), batch.form)
+        samples = self._codec.targets(batch.poems_as_prose, "prose").to(self._model.device)
+        ratios = torch.tensor([repetition_ratio(text) for text in batch.poems_as_prose])
+        scores = self._score(sources, samples, (batch.form, "prose"))
+        return repetition_loss(scores, samples, ratios.to(scores), self._config.tau) / len(
+            batch.poems
+        )
+
+    def _translate_ahead(self, step: int) -> list[_Translated]:
+        """Translate for several steps at once: decoding is far cheaper in large batches."""
+        training = self._config.train
+        size, steps = training.paper_batch, min(training.translate_every, training.steps - step)
+        form, poems = self._batches.poems(size * steps, "translation", step)
+        paragraphs = self._batches.paragraphs(size * steps, "translation", step)
+        generator = torch.Generator().manual_seed(
+            self._batches.random("sampling", step).getrandbits(63)
+        )
+        chances = torch.rand(len(poems), LONGEST_PROSE, generator=generator)
+        # Rows are dealt to steps in turn, so a step's rows are every `steps`-th.
+        mine = [
+            row
+            for row in range(len(poems))
+            if row // steps % self._worker.world_size == self._worker.rank
+        ]
+        as_prose = translate(
+            self._model, self._codec, [poems[row] for row in mine], (form, "prose"), chances[mine]
+        )
+        as_poems = translate(
+            self._model, self._codec, [paragraphs[row] for row in mine], ("prose", form)
+        )
+        return [
+            _Translated(
+                form, *(texts[turn::steps] for texts in (poems, as_prose, paragraphs, as_poems))
+            )
+            for turn in range(steps)
+        ]
+
+    def _mean(
+        self, my_sources: Sequence[str], texts: list[str], kinds: tuple[Kind, Kind]
+    ) -> Tensor:
+        """The loss of writing this worker's share of `texts`, over the tokens of them all."""
+        targets = self._codec.targets(texts, kinds[1])
+        mine = self._mine(targets).to(self._model.device)
+        total = negative_log_likelihood(self._score(my_sources, mine, kinds), mine)
+        return total / int((targets != FILLER_ID).sum())
+
+    def _score(self, sources: Sequence[str], targets: Tensor, kinds: tuple[Kind, Kind]) -> Tensor:
+        source = self._model.encode(self._codec.inputs(sources), language_of(kinds[0]))
+        return self._model.score(source, targets, self._codec.layout(kinds[1]))
+
+    def _mine(self, rows: Rows) -> Rows:
+        return rows[self._worker.rank :: self._worker.world_size]

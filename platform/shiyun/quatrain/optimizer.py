@@ -1,0 +1,80 @@
+"""Muon for the layers' matrices, Adam for the rest, and the learning-rate schedule."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, nn
+
+from shiyun.quatrain.config import Training
+from shiyun.quatrain.model import Translator
+
+_MOMENTUM = 0.9
+# Embeddings have entries near 1 where matrices have them near 0.05, so they take larger steps.
+_EMBEDDING_RATE = 8.0
+_WARM_UP_STEPS = 20
+_DECAY_SHARE = 0.6
+
+
+class Optimizer:
+    def __init__(self, model: Translator, training: Training, dtype: torch.dtype) -> None:
+        self._training, self._dtype = training, dtype
+        tables = [part.weight for part in model.modules() if isinstance(part, nn.Embedding)]
+        matrices = [
+            part.weight
+            for part in model.modules()
+            if training.optimizer == "muon" and isinstance(part, nn.Linear) and part.bias is None
+        ]
+        self._momenta = {matrix: torch.zeros_like(matrix) for matrix in matrices}
+        taken = {*tables, *matrices}
+        others = [parameter for parameter in model.parameters() if parameter not in taken]
+        self._adam = torch.optim.Adam(
+            [{"params": tables, "scale": _EMBEDDING_RATE}, {"params": others, "scale": 1.0}],
+            betas=(0.9, 0.98),
+            fused=True,
+        )
+
+    @torch.no_grad()
+    def step(self, step: int) -> None:
+        """Apply the gradients and clear them. Parts that took no part in the step stay still."""
+        rate = self._training.learning_rate * rate_schedule(step, self._training.steps)
+        for group in self._adam.param_groups:
+            group["lr"] = rate * group["scale"]
+        self._adam.step()
+        self._adam.zero_grad()
+        # torch's own Muon takes matrices one by one and always in bf16, which some chips emulate.
+        for matrices in _by_shape(matrix for matrix in self._momenta if matrix.grad is not None):
+            directions = torch.stack([self._nesterov(matrix) for matrix in matrices])
+            updates = orthogonalise(directions.to(self._dtype))
+            for matrix, update in zip(matrices, updates, strict=True):
+                # This scale gives an update the size of Adam's, so one rate serves both.
+                matrix.add_(update, alpha=-rate * 0.2 * max(matrix.shape) ** 0.5)
+
+    def _nesterov(self, matrix: Tensor) -> Tensor:
+        gradient, matrix.grad = matrix.grad, None
+        assert gradient is not None
+        return gradient.lerp_(self._momenta[matrix].lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM)
+
+
+def rate_schedule(step: int, steps: int) -> float:
+    """A short rise, a plateau, and a straight fall towards zero."""
+    return min((step + 1) / _WARM_UP_STEPS, 1.0, (steps - step) / (_DECAY_SHARE * steps))
+
+
+def orthogonalise(matrices: Tensor) -> Tensor:
+    """Push the singular values of each matrix towards 1, by Muon's Newton-Schulz iteration."""
+    if matrices.size(1) > matrices.size(2):
+        return orthogonalise(matrices.mT).mT
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    for _ in range(5):
+        gram = matrices @ matrices.mT
+        polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        matrices = torch.baddbmm(matrices, polynomial, matrices, beta=3.4445)
+    return matrices
+
+
+def _by_shape(matrices: Iterable[Tensor]) -> Iterable[list[Tensor]]:
+    groups = defaultdict(list)
+    for matrix in matrices:
+        groups[matrix.shape].append(matrix)
+    return groups.values()

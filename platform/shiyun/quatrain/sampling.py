@@ -1,0 +1,58 @@
+"""Quick, plain translation: one hypothesis a row. It feeds back-translation."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from shiyun.quatrain.codec import Codec, Kind, language_of
+from shiyun.quatrain.model import IMPOSSIBLE, Translator
+from shiyun.quatrain.vocabulary import END_ID, FILLER_ID, UNKNOWN_ID
+
+LONGEST_PROSE = 96
+TEMPERATURE = 0.7
+_SAMPLED_FROM = 16
+
+
+@torch.no_grad()
+def translate(
+    model: Translator,
+    codec: Codec,
+    texts: Sequence[str],
+    kinds: tuple[Kind, Kind],
+    chances: Tensor | None = None,
+) -> list[str]:
+    """Translate from the first kind to the second.
+
+    Decoding is greedy, or sampled by `chances` [texts, LONGEST_PROSE], uniform in [0, 1). With
+    chances of its own, a text's sample does not depend on its batch or its worker.
+    """
+    source_kind, kind = kinds
+    source = model.encode(
+        codec.inputs(codec.readable(texts, source_kind)), language_of(source_kind)
+    )
+    layout, first_id = codec.layout(kind), model.side(language_of(kind)).outputs.start
+    length = LONGEST_PROSE if kind == "prose" else codec.verse[kind].length
+    written = torch.full((len(texts), length), FILLER_ID, device=model.device)
+    rows = torch.arange(len(texts), device=model.device)
+    chances = None if chances is None else chances.to(model.device)
+    for place in range(length):
+        scores = model.predict(source, written[rows, None, :place], layout)[:, 0]
+        scores[:, UNKNOWN_ID - first_id] = IMPOSSIBLE
+        if kind == "prose" and place == 0:
+            scores[:, END_ID - first_id] = IMPOSSIBLE
+        chosen = scores.argmax(-1) if chances is None else _sample(scores, chances[rows, place])
+        written[rows, place] = chosen + first_id
+        going = (chosen + first_id != END_ID).nonzero()[:, 0]
+        if len(going) == 0:
+            break
+        if len(going) < len(rows):
+            rows, source = rows[going], source.keep(going)
+    return codec.texts(written, kind)
+
+
+def _sample(scores: Tensor, chances: Tensor) -> Tensor:
+    best, columns = scores.topk(min(_SAMPLED_FROM, scores.size(1)))
+    cumulative = (best / TEMPERATURE).softmax(-1).cumsum(-1)
+    picks = (cumulative < chances[:, None] * cumulative[:, -1:]).sum(-1, keepdim=True)
+    return columns.gather(-1, picks)[:, 0]

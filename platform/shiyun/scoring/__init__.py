@@ -1,0 +1,1 @@
+"""Measures of poems, and how sure a difference between them is."""

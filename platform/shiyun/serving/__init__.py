@@ -1,0 +1,5 @@
+"""The HTTP service, on Ray Serve."""
+
+from shiyun.core.environment import stay_local
+
+stay_local()

@@ -1,0 +1,1 @@
+"""Chinese text: characters, forms, words and prosody."""

@@ -1,0 +1,5 @@
+"""The entry point that config.yaml names."""
+
+from shiyun.serving.application import build
+
+__all__ = ["build"]
