@@ -20,9 +20,9 @@ def run_sweep(
     @app.command(help=about)
     def command(arguments: Arguments = None, out: Out = None, json: Json = False) -> None:
         from shiyun.core.config import parse_settings
-        from shiyun.workflows.sweep import sweep
+        from shiyun.workflows.sweep import plan_sweep, sweep
 
-        result = sweep(task, space, {**base, **parse_settings(arguments or [])}, out)
+        result = sweep(plan_sweep(task, space, {**base, **parse_settings(arguments or [])}, out))
         print_json(result) if json else show_sweep(result)
 
     with plain_exit():

@@ -31,12 +31,18 @@ def start_head(environment: dict[str, str], details: dict[str, str]) -> None:
         f"--dashboard-host={LOOPBACK}",
         f"--dashboard-port={dashboard_port}",
         f"--object-store-memory={OBJECT_STORE_BYTES}",
+        f"--ray-client-server-port={free_port()}",
         # Zero picks free ports, so another Ray on this machine is not in the way.
         *("--dashboard-agent-listen-port=0", "--min-worker-port=0", "--max-worker-port=0"),
     ]
     head().start(
         command,
-        {**environment, **head_environment(), "PATH": path},
+        {
+            **environment,
+            **head_environment(),
+            "PATH": path,
+            "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S": "0",  # there is no other node to drain to
+        },
         details={
             **details,
             "address": f"{LOOPBACK}:{port}",
@@ -47,16 +53,30 @@ def start_head(environment: dict[str, str], details: dict[str, str]) -> None:
 
 
 def wait_for_head() -> None:
-    daemon = head()
-    # `ray start` records its address, for `ray job submit`, as the last thing that it does.
-    daemon.wait_until(lambda: _recorded_address() == (daemon.details() or {}).get("address", ""))
+    """Return once a head that was just started can be reached by a bare `ray job submit`."""
+    address = (head().details() or {}).get("address", "")
+    # Recording its address for Ray's command line is the last thing that `ray start` does.
+    head().wait_until(lambda: _recorded_address() == address)
+    _address_file().write_text(_for_command_line(address))
 
 
 def stop_head() -> bool:
     details = head().details()
-    if details and _recorded_address() == details["address"]:
+    if details and _recorded_address() in (
+        details["address"],
+        _for_command_line(details["address"]),
+    ):
         _address_file().unlink()
     return head().stop()
+
+
+def _for_command_line(address: str) -> str:
+    """The same address, spelt so that Ray's command line takes it as it is.
+
+    Given 127.0.0.1, it looks up the route to 8.8.8.8 and goes to the machine's network address
+    instead, where nothing is listening.
+    """
+    return address.replace(LOOPBACK, f"[::ffff:{LOOPBACK}]")
 
 
 def head_environment() -> dict[str, str]:
@@ -80,7 +100,7 @@ def _token_setting() -> dict[str, str]:
     if os.environ.get("RAY_AUTH_TOKEN"):
         return {}
     path = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or Path.home() / ".ray" / "auth_token")
-    path.parent.mkdir(parents=True, exist_ok=True)
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.touch(mode=0o600)
     if not path.read_text().strip():
         path.write_text(secrets.token_hex(32))

@@ -1,9 +1,11 @@
 """A grid of runs, as Ray Tune trials."""
 
+import io
 import logging
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
 from itertools import product
 from pathlib import Path
 from typing import Any, Protocol
@@ -64,7 +66,8 @@ def run_trials(
 
     # A trial that only drives Train workers must hold no CPU, or they would wait for it forever.
     resources = allotment.resources if alone else {"CPU": 0, "memory": 1e8}
-    with warnings.catch_warnings(action="ignore"):
+    # Tune prints a banner however quiet it is told to be.
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
         tune.Tuner(
             tune.with_resources(tune.with_parameters(trial, corpus=corpus), resources),
             param_space={key: tune.grid_search(values) for key, values in space.items()},

@@ -29,6 +29,7 @@ def progress(title: str) -> Iterator[Callable[[float], None]]:
         TextColumn("{task.fields[remaining]}"),
         console=console,
         transient=True,
+        redirect_stdout=False,
         disable=not console.is_terminal,
     )
     task = bar.add_task(title, total=1, remaining="")

@@ -39,11 +39,11 @@ def fetch(source: Source) -> list[Path]:
     pooch.get_logger().setLevel(logging.ERROR)
     wanted = [path for path in source.sha256 if not source.cached(path).exists()]
     if wanted:
-        with progress(f"Downloading {source.title}") as advance:
-            with ThreadPoolExecutor(PARALLEL_DOWNLOADS) as pool:
-                # `map` cancels the downloads still waiting when one fails or is interrupted.
-                for count, _ in enumerate(pool.map(lambda path: _fetch_file(source, path), wanted)):
-                    advance((count + 1) / len(wanted))
+        pool = ThreadPoolExecutor(PARALLEL_DOWNLOADS)
+        with progress(f"Downloading {source.title}") as advance, pool:
+            # `map` cancels the downloads still waiting when one fails or is interrupted.
+            for count, _ in enumerate(pool.map(lambda path: _fetch_file(source, path), wanted)):
+                advance((count + 1) / len(wanted))
     return [_fetch_file(source, path) for path in source.sha256]
 
 

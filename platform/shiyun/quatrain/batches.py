@@ -23,12 +23,14 @@ class Expansions:
 class Batches:
     def __init__(self, config: QuatrainConfig, corpus: QuatrainCorpus) -> None:
         self._seed, self._size = config.seed, config.train.batch
-        self._all_poems = corpus.poems + corpus.halves
-        self.random("order").shuffle(self._all_poems)
+        self._last_pool = (config.train.steps - 1) // POOL
+        shuffle = self.random("order").sample
+        self._all_poems = [
+            poem for part in (corpus.poems, corpus.halves) for poem in shuffle(part, len(part))
+        ]
         self._poems: dict[Form, list[str]] = {form: [] for form in LINE_WIDTH}
         for poem in self._all_poems:
             self._poems[form_of(poem) or "qijue"].append(poem)
-        self.forms = [form for form in LINE_WIDTH if self._poems[form]]
         self._prose = sorted(corpus.prose, key=len)
         self._pool: tuple[int, list[Expansions]] = (-1, [])
 
@@ -38,7 +40,7 @@ class Batches:
     def expansions(self, step: int) -> Expansions:
         number, place = divmod(step, POOL)
         if self._pool[0] != number:
-            self._pool = number, self._draw_pool(number)
+            self._pool = number, self._draw_pool(self._last_pool - number)
         return self._pool[1][place]
 
     def poems(self, count: int, *key: object) -> tuple[Form, list[str]]:
@@ -59,7 +61,10 @@ class Batches:
         return Expander(self._all_poems, self._prose)
 
     def _draw_pool(self, number: int) -> list[Expansions]:
-        """Each form goes through its poems in turn, and has its share of the batches."""
+        """Each form goes through its poems in turn, and has its share of the batches.
+
+        Pools are numbered from the end of training, which so falls on the true quatrains.
+        """
         random, batches = self.random("expansions", number), []
         share = len(self._poems["wujue"]) / len(self._all_poems)
         first, last = number * POOL, (number + 1) * POOL

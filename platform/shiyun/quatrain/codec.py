@@ -23,9 +23,9 @@ def language_of(kind: Kind) -> Language:
 
 
 class Codec:
-    def __init__(self, vocabulary: Vocabulary, schema: Schema) -> None:
+    def __init__(self, vocabulary: Vocabulary, schema: Schema, backwards: bool) -> None:
         self.vocabulary, self.schema = vocabulary, schema
-        self.verse = {form: VerseLayout(form, schema, vocabulary) for form in LINE_WIDTH}
+        self.verse = {form: VerseLayout(form, schema, backwards, vocabulary) for form in LINE_WIDTH}
         self.prose = ProseLayout(vocabulary)
 
     def layout(self, kind: Kind) -> Layout:
@@ -39,12 +39,13 @@ class Codec:
         return self.vocabulary.encode(readable, _LENGTH_STEP)
 
     def targets(self, texts: Sequence[str], kind: Kind) -> Tensor:
-        """What a decoder must choose: a poem's Han characters, or a paragraph and its END."""
+        """What a decoder must choose: a poem's Han characters in writing order, or a paragraph and its END."""
         if kind == "prose":
             return self.vocabulary.encode([text + END for text in texts], _LENGTH_STEP)
-        ids = self.vocabulary.encode([han_only(text) for text in texts])
+        ids = self.vocabulary.encode([han_only(text) for text in texts])[:, self.verse[kind].order]
         return ids.masked_fill(ids >= self.vocabulary.verse_ids.stop, UNKNOWN_ID)
 
     def texts(self, targets: Tensor, kind: Kind) -> list[str]:
-        texts = self.vocabulary.decode(targets)
-        return texts if kind == "prose" else [punctuate(text) for text in texts]
+        if kind == "prose":
+            return self.vocabulary.decode(targets)
+        return list(map(punctuate, self.vocabulary.decode(targets[:, self.verse[kind].order])))

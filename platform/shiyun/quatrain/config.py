@@ -26,7 +26,7 @@ class Data(Section):
     valid: UserPath | None = None
     test: UserPath | None = None
     exclude: UserPath | None = None
-    characters: int = Field(5000, ge=10)
+    characters: Annotated[int, Field(ge=10, le=20_000)] = 5000
 
 
 class Shape(Section):
@@ -38,6 +38,7 @@ class Shape(Section):
     shared_layers: NonNegativeInt = 2
     copy_head: bool = True
     pair_prior: bool = True
+    backwards: bool = True
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -51,7 +52,7 @@ class Shape(Section):
 class Training(Section):
     steps: PositiveInt = 800
     warm_share: Share = 0.92
-    batch: PositiveInt = 64
+    batch: PositiveInt = 48
     paper_batch: PositiveInt = 16
     learning_rate: PositiveFloat = 0.007
     optimizer: Literal["muon", "adam"] = "muon"
@@ -132,6 +133,8 @@ PAPER_RECIPE: dict[str, Any] = {
     "alpha3": 1.0,
     "model.copy_head": False,
     "model.pair_prior": False,
+    "model.backwards": False,
+    "data.regulated": False,
     "train.warm_share": 0.0,
     "train.paper_batch": 32,
     "train.optimizer": "adam",

@@ -35,5 +35,5 @@ class CopyHead(nn.Module):
         scores = (self.queries(states) @ keys.mT).float() * _POINTER_WIDTH**-0.5
         scores = scores + bias + trust * generated + used_weight * used
         for offset, weight in zip(_OFFSETS, offset_weights, strict=True):
-            scores = torch.addcmul(scores, weight, last.roll(offset, -1))
+            scores = torch.addcmul(scores, weight, nn.functional.pad(last, (offset, -offset)))
         return scores

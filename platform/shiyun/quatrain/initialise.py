@@ -10,7 +10,7 @@ from shiyun.quatrain.model import Translator
 from shiyun.quatrain.vocabulary import END, UNKNOWN_ID, Vocabulary
 from shiyun.text.rhyme_books import LEVEL, OBLIQUE, rhyme_book
 
-_CONTEXT_CHARACTERS = 1500
+_CONTEXT_CHARACTERS = 1000
 _RANDOM_SHARE = 0.4
 _RHYME_SIZE, _TONE_SIZE = 6.0, 3.6
 
@@ -24,9 +24,9 @@ def initialise_embeddings(
     model: Translator, vocabulary: Vocabulary, verse: Tensor, prose: Tensor
 ) -> None:
     """Characters alike in neighbours, rhyme or tone start alike. Heads start at their frequencies."""
-    for side, ids in ((model.verse, verse), (model.prose, prose)):
-        counts = ids.bincount(minlength=len(vocabulary))[side.outputs] + 1.0
-        side.bias.copy_((counts / counts.sum()).log())
+    for head, ids in ((model.verse.head, verse), (model.prose.head, prose)):
+        counts = ids.bincount(minlength=len(vocabulary))[head.ids] + 1.0
+        head.bias.copy_((counts / counts.sum()).log())
     first, width = UNKNOWN_ID + 1, model.shape.width
     # Some randomness stays, so that rare characters can be told apart.
     embeddings = model.embedding.weight[first:].mul_(_RANDOM_SHARE)

@@ -35,6 +35,35 @@ class LayerCache:
     written: tuple[Tensor, Tensor] | None = None
 
 
+@dataclass
+class Source:
+    """An encoded input, and what decoding from it has cached."""
+
+    ids: Tensor  # [batch, inputs]
+    states: Tensor  # [batch, inputs, width]
+    mask: Tensor  # [batch, 1, 1, inputs], which hides the filler
+    caches: list[LayerCache]
+    pointer_keys: Tensor | None = None
+    decoded: int = 0
+
+    def follow(self, rows: Tensor) -> None:
+        """Carry on from these rows of what was written, as when beams are re-chosen."""
+        for cache in self.caches:
+            cache.written = _rows(cache.written, rows)
+
+    def keep(self, rows: Tensor) -> "Source":
+        """Only these inputs, each with one hypothesis, as when the others have ended."""
+        caches = [LayerCache(_rows(c.source, rows), _rows(c.written, rows)) for c in self.caches]
+        keys = None if self.pointer_keys is None else self.pointer_keys[rows]
+        return Source(
+            self.ids[rows], self.states[rows], self.mask[rows], caches, keys, self.decoded
+        )
+
+
+def _rows(pair: tuple[Tensor, Tensor] | None, rows: Tensor) -> tuple[Tensor, Tensor] | None:
+    return pair and (pair[0].index_select(0, rows), pair[1].index_select(0, rows))
+
+
 class SelfAttention(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()

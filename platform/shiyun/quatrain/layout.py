@@ -3,12 +3,14 @@
 from itertools import pairwise
 from typing import Literal
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from shiyun.quatrain.padding import Schema, pad
-from shiyun.quatrain.vocabulary import START, Vocabulary
-from shiyun.text.forms import LINE_WIDTH, Form, punctuate
+from shiyun.quatrain.vocabulary import FILLER_ID, START, Vocabulary
+from shiyun.text.forms import LINE_ENDS, LINE_WIDTH, Form, punctuate
 
 Language = Literal["prose", "verse"]
 
@@ -21,13 +23,21 @@ _ANY_CHARACTER = "诗"
 
 
 class VerseLayout:
-    """Pads and punctuation are real positions, computed and attended to, but never predicted."""
+    """Pads and punctuation are real positions, computed and attended to, but never predicted.
+
+    Written `backwards`, each line starts from its rhyme and is composed to lead up to it.
+    """
 
     language: Language = "verse"
 
-    def __init__(self, form: Form, schema: Schema, vocabulary: Vocabulary) -> None:
-        self.form, self.length = form, 4 * LINE_WIDTH[form]
-        pattern = START + pad(punctuate(_ANY_CHARACTER * self.length), schema)
+    def __init__(self, form: Form, schema: Schema, backwards: bool, vocabulary: Vocabulary) -> None:
+        self.form, self.backwards = form, backwards
+        self.width, self.length = LINE_WIDTH[form], 4 * LINE_WIDTH[form]
+        direction = -1 if backwards else 1
+        # The place in the poem that each step writes. The same mapping leads back.
+        self.order = np.arange(self.length).reshape(4, -1)[:, ::direction].flatten()
+        line = pad(punctuate(_ANY_CHARACTER * self.length), schema).partition(LINE_ENDS[0])[0]
+        pattern = START + "".join(line[::direction] + mark for mark in LINE_ENDS)
         self._places = [place for place, char in enumerate(pattern) if char == _ANY_CHARACTER]
         self._pattern = vocabulary.encode([pattern[: self._places[-1]]])
         self._runs = list(pairwise([0, *self._places]))
@@ -42,10 +52,10 @@ class VerseLayout:
         inputs[:, places[:-1]] = targets[:, :-1]
         return inputs, places - 1
 
-    def previous(self, columns: Tensor) -> Tensor:
-        """The character before each in its line, and 0 at the start of a line."""
-        before = columns.roll(1, -1)
-        before[..., :: self.length // 4] = 0
+    def previous(self, written: Tensor) -> Tensor:
+        """For each step up to the next, what was written before it in its line, or filler."""
+        before = functional.pad(written, (1, 0), value=FILLER_ID)
+        before[..., :: self.width] = FILLER_ID
         return before
 
     def next_inputs(self, written: Tensor) -> Tensor:
@@ -71,6 +81,9 @@ class ProseLayout:
 
     def teacher_forcing(self, targets: Tensor) -> tuple[Tensor, Tensor | slice]:
         return torch.cat([self.next_inputs(targets[:, :0]), targets[:, :-1]], 1), slice(None)
+
+    def previous(self, written: Tensor) -> Tensor:
+        return functional.pad(written, (1, 0), value=FILLER_ID)
 
     def next_inputs(self, written: Tensor) -> Tensor:
         if written.size(1):

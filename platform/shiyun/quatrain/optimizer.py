@@ -20,10 +20,10 @@ class Optimizer:
     def __init__(self, model: Translator, training: Training, dtype: torch.dtype) -> None:
         self._training, self._dtype = training, dtype
         tables = [part.weight for part in model.modules() if isinstance(part, nn.Embedding)]
-        matrices = [
+        matrices: list[Tensor] = [
             part.weight
             for part in model.modules()
-            if training.optimizer == "muon" and isinstance(part, nn.Linear) and part.bias is None
+            if isinstance(part, nn.Linear) and training.optimizer == "muon" and not _has_bias(part)
         ]
         self._momenta = {matrix: torch.zeros_like(matrix) for matrix in matrices}
         taken = {*tables, *matrices}
@@ -71,6 +71,11 @@ def orthogonalise(matrices: Tensor) -> Tensor:
         polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
         matrices = torch.baddbmm(matrices, polynomial, matrices, beta=3.4445)
     return matrices
+
+
+def _has_bias(linear: nn.Linear) -> bool:
+    """Only the small gates and pointers have one."""
+    return linear.bias is not None
 
 
 def _by_shape(matrices: Iterable[Tensor]) -> Iterable[list[Tensor]]:

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from shiyun.quatrain.codec import Codec, Kind, language_of
-from shiyun.quatrain.model import IMPOSSIBLE, Translator
+from shiyun.quatrain.head import IMPOSSIBLE
+from shiyun.quatrain.model import Translator
 from shiyun.quatrain.vocabulary import END_ID, FILLER_ID, UNKNOWN_ID
 
 LONGEST_PROSE = 96
@@ -24,14 +25,14 @@ def translate(
 ) -> list[str]:
     """Translate from the first kind to the second.
 
-    Decoding is greedy, or sampled by `chances` [texts, LONGEST_PROSE], uniform in [0, 1). With
+    Decoding is greedy, and never loops, or is sampled by `chances` [texts, LONGEST_PROSE], uniform in [0, 1). With
     chances of its own, a text's sample does not depend on its batch or its worker.
     """
     source_kind, kind = kinds
     source = model.encode(
         codec.inputs(codec.readable(texts, source_kind)), language_of(source_kind)
     )
-    layout, first_id = codec.layout(kind), model.side(language_of(kind)).outputs.start
+    layout, first_id = codec.layout(kind), model.side(language_of(kind)).head.ids.start
     length = LONGEST_PROSE if kind == "prose" else codec.verse[kind].length
     written = torch.full((len(texts), length), FILLER_ID, device=model.device)
     rows = torch.arange(len(texts), device=model.device)
@@ -41,6 +42,8 @@ def translate(
         scores[:, UNKNOWN_ID - first_id] = IMPOSSIBLE
         if kind == "prose" and place == 0:
             scores[:, END_ID - first_id] = IMPOSSIBLE
+        if kind == "prose" and chances is None:
+            _forbid_loops(scores, written[rows, :place] - first_id)
         chosen = scores.argmax(-1) if chances is None else _sample(scores, chances[rows, place])
         written[rows, place] = chosen + first_id
         going = (chosen + first_id != END_ID).nonzero()[:, 0]
@@ -49,6 +52,15 @@ def translate(
         if len(going) < len(rows):
             rows, source = rows[going], source.keep(going)
     return codec.texts(written, kind)
+
+
+def _forbid_loops(scores: Tensor, columns: Tensor) -> None:
+    """Rule out whatever would repeat a run of three characters."""
+    if columns.size(1) >= 3:
+        same_opening = (columns[:, :-2] == columns[:, -2:-1]) & (
+            columns[:, 1:-1] == columns[:, -1:]
+        )
+        scores.scatter_add_(1, columns[:, 2:], same_opening * IMPOSSIBLE)
 
 
 def _sample(scores: Tensor, chances: Tensor) -> Tensor:

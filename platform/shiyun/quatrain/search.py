@@ -13,11 +13,12 @@ from shiyun.quatrain.vocabulary import UNKNOWN_ID
 from shiyun.text.forms import Form, punctuate
 
 BEAM = 16
+# This many times the beam are looked at, so that it can be filled once twins are set aside.
+_SHORTLIST = 4
 
 
 class Found(NamedTuple):
     poem: str
-    log_probability: float
     # The log-probability, less what the guide held against the poem.
     score: float
 
@@ -31,42 +32,46 @@ def search(
     form: Form,
     beam: int = BEAM,
 ) -> list[list[Found]]:
-    """For each brief, the poems left in its beam, best first."""
-    layout, guide = codec.verse[form], Guide(lore, briefs, form, model.device)
+    """For each brief, the poems left in its beam, best first. Arrays are [briefs, beams, ...]."""
+    layout = codec.verse[form]
+    guide = Guide(lore, briefs, layout, model.device)
     source = model.encode(codec.inputs([brief.text for brief in briefs]), "prose")
     rows = np.arange(len(briefs))[:, None]
     written = np.zeros((len(briefs), 1, 0), dtype=np.int64)  # columns of the verse head
-    # For each beam: its log-probability, its score, and what the search steers by.
-    totals = np.zeros((3, len(briefs), 1), dtype=np.float32)
-    for place in range(layout.length):
+    # A beam's worth is its score, plus what only steers: a seed's taste, and being new.
+    scores = worths = np.zeros((len(briefs), 1), dtype=np.float32)
+    for step in range(layout.length):
         ids = torch.from_numpy(written + UNKNOWN_ID).to(model.device)
-        scores = model.predict(source, ids, layout)
-        # Each beam's best few are taken on the device. The finer rules then look at those alone.
-        best = guide.restrict(place, scores).topk(min(beam, scores.size(-1)), sorted=False)
-        columns, steering = best.indices.cpu().numpy(), best.values.cpu().numpy()
-        gains = scores.gather(-1, best.indices).cpu().numpy()
-        penalties = guide.penalties(place, written, columns)
-        steps = np.stack([gains, gains - penalties, steering - penalties])
-        steps[2] -= guide.detours(place, columns)
-        extended = (totals[..., None] + steps).reshape(3, len(briefs), -1)
-        chosen = np.argsort(-extended[2], axis=-1, kind="stable")[:, :beam]
-        parents, latest = (
-            chosen // columns.shape[-1],
-            columns.reshape(len(briefs), -1)[rows, chosen],
+        likelihoods = model.predict(source, ids, layout)
+        # Each beam's best few are taken on the device. The finer rules look at those alone.
+        best = guide.restrict(step, likelihoods).topk(min(beam, likelihoods.size(-1)), sorted=False)
+        columns, gains = best.indices.cpu().numpy(), likelihoods.gather(-1, best.indices)
+        penalties = guide.penalties(step, written, columns)
+        scores = scores[..., None] + gains.cpu().numpy() - penalties
+        worths = (
+            worths[..., None] + best.values.cpu().numpy() - penalties - guide.detours(step, columns)
         )
+
+        shortlist = _best(worths.reshape(len(briefs), -1), _SHORTLIST * beam)
+        parents, choices = np.divmod(shortlist, columns.shape[-1])
+        listed = rows, parents, choices
+        rhymes = guide.rhymes_after(step, parents, columns[listed])
+        chosen = rows, _best(worths[listed] - guide.twins(step, columns[listed], rhymes), beam)
+
+        guide.rhymes, parents = rhymes[chosen], parents[chosen]
         source.follow(
             torch.from_numpy(parents + rows * written.shape[1]).flatten().to(model.device)
         )
-        guide.follow(place, parents, latest)
-        written = np.concatenate([written[rows, parents], latest[..., None]], -1)
-        totals = extended[:, rows, chosen]
+        written = np.concatenate([written[rows, parents], columns[listed][chosen][..., None]], -1)
+        scores, worths = scores[listed][chosen], worths[listed][chosen]
     return [
         [
-            Found(punctuate(guide.spell(row, columns)), float(likelihood), float(score))
-            for columns, (likelihood, score, steering) in zip(
-                written[row], totals[:, row].T, strict=True
-            )
-            if steering > totals[2, row, 0] - FORBIDDEN / 2
+            Found(punctuate(guide.spell(row, written[row, each])), float(scores[row, each]))
+            for each in np.flatnonzero(worths[row] > worths[row, 0] - FORBIDDEN / 2)
         ]
         for row in range(len(briefs))
     ]
+
+
+def _best(values: np.ndarray, count: int) -> np.ndarray:
+    return np.argsort(-values, axis=-1, kind="stable")[:, :count]

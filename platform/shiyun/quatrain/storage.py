@@ -54,7 +54,7 @@ def load(folder: Path, device: str) -> Trained:
     model.load_state_dict(load_file(folder / _WEIGHTS))
     return Trained(
         model.to(torch.device(device)).eval(),
-        Codec(vocabulary, config["padding"]),
+        Codec(vocabulary, config["padding"], model.shape.backwards),
         Memory.load(folder / _MEMORY),
         [Pair(**pair) for pair in json.loads((folder / _VALIDATION).read_bytes())],
     )

@@ -87,9 +87,9 @@ def _untrained(config: QuatrainConfig, corpus: QuatrainCorpus) -> tuple[Translat
     verse = corpus_ids(vocabulary, corpus.poems + corpus.halves)
     if config.train.embeddings == "contexts":
         initialise_embeddings(model, vocabulary, verse, corpus_ids(vocabulary, corpus.prose))
-    if model.verse.pair_prior:
-        model.verse.pair_prior.count(verse - UNKNOWN_ID)
-    return model, Codec(vocabulary, config.padding)
+    if prior := model.verse.head.pair_prior:
+        prior.count((verse.flip(0) if config.model.backwards else verse) - UNKNOWN_ID)
+    return model, Codec(vocabulary, config.padding, config.model.backwards)
 
 
 def _means(recent: dict[str, list[Tensor]], worker: Worker, step: int) -> dict[str, float]:

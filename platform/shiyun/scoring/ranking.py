@@ -9,6 +9,7 @@ import numpy as np
 RESAMPLES = 1000
 
 Interval = tuple[float, float]
+Verdict = Literal["best", "tie", "worse"]
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Standing:
     interval: Interval
     # This score minus the best one. Both intervals are 95%.
     gap_interval: Interval
-    verdict: Literal["best", "tie", "worse"]
+    verdict: Verdict
 
 
 def rank(
@@ -37,7 +38,7 @@ def rank(
     standings = []
     for label in order:
         gap = _interval(resampled[label] - resampled[order[0]])
-        verdict = "best" if label == order[0] else "worse" if gap[1] < 0 else "tie"
+        verdict: Verdict = "best" if label == order[0] else "worse" if gap[1] < 0 else "tie"
         standings.append(Standing(label, scores[label], _interval(resampled[label]), gap, verdict))
     return standings
 

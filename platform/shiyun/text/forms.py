@@ -10,7 +10,9 @@ Form = Literal["qijue", "wujue"]
 LINE_WIDTH: dict[Form, int] = {"qijue": 7, "wujue": 5}
 LINE_ENDS = "，。，。"
 
-_FORM_OF_WIDTHS = {(width,) * 4: form for form, width in LINE_WIDTH.items()}
+_FORM_OF_WIDTHS: dict[tuple[int, ...], Form] = {
+    (width,) * 4: form for form, width in LINE_WIDTH.items()
+}
 _LINE = re.compile(f"[{HAN}]+")
 
 

@@ -69,7 +69,8 @@ class RhymeBook:
 
 @cache
 def rhyme_book(name: BookName = "pingshui") -> RhymeBook:
-    entries, level_groups = defaultdict(set), {}
+    entries = defaultdict(set)
+    level_groups: dict[Group, None] = {}
     for character, group in _pingshui() if name == "pingshui" else _xinyun():
         entries[character].add(group)
         if group.tone:

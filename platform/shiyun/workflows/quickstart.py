@@ -6,9 +6,10 @@ from typing import Any, get_args
 from shiyun.core.config import Settings
 from shiyun.core.daemon import local_session
 from shiyun.core.errors import UserError
-from shiyun.quatrain.config import QuatrainConfig
 from shiyun.quatrain.padding import Schema
+from shiyun.tracking import registry
 from shiyun.workflows import services
+from shiyun.workflows.sweep import SweepResult, plan_sweep, sweep
 
 EXAMPLES = (
     "秋天的傍晚，我独自站在江边，看着大雁向南飞去。落叶被风吹满了小路，远处传来寺院的钟声，让我想起多年没有回去的故乡。",
@@ -19,22 +20,19 @@ EXAMPLES = (
 
 @dataclass(frozen=True)
 class QuickstartResult:
-    sweep: Any
+    sweep: SweepResult
     poems: list[dict[str, Any]]
     status: dict[str, Any]
 
 
 def quickstart(settings: Settings, port: int | None) -> QuickstartResult:
-    # A mistake in the settings shows before anything is started.
-    name = QuatrainConfig.resolve(settings).name
+    # A port in use, a mistake in the settings or a failed download shows before anything starts.
+    services.check_port(port)
+    plan = plan_sweep("quatrain", {"padding": get_args(Schema)}, settings)
     with services.starting(port):
-        from shiyun.tracking import registry
-        from shiyun.workflows.sweep import sweep
-
-        result = sweep("quatrain", {"padding": get_args(Schema)}, settings)
-        status = services.status()
-        champion = str(registry.resolve(name))
-        poems = [_ask(status["serve"], text, champion) for text in EXAMPLES]
+        result = sweep(plan)
+        url, champion = services.status()["serve"], str(registry.resolve(plan.configs[0].name))
+        poems = [_ask(url, text, champion) for text in EXAMPLES]
     return QuickstartResult(result, poems, services.status())
 
 

@@ -36,7 +36,7 @@ def starting(port: int | None) -> Iterator[None]:
         )
     with ExitStack() as undo:
         with _lock():
-            _start(_checked_port(port), undo)
+            _start(check_port(port), undo)
         yield
         undo.pop_all()
 
@@ -62,7 +62,8 @@ def down() -> list[str]:
 
 
 def _start(port: int, undo: ExitStack) -> None:
-    if head().details() is None:
+    new_head = head().details() is None
+    if new_head:
         note("Starting Ray")
         undo.callback(stop_head)
         start_head({"MLFLOW_TRACKING_URI": tracking_uri()}, {"serve_url": _url(port)})
@@ -76,7 +77,8 @@ def _start(port: int, undo: ExitStack) -> None:
         note("Starting the MLflow UI")
         undo.callback(ui().stop)
         start_ui()
-    wait_for_head()
+    if new_head:
+        wait_for_head()
     if _health() is None:
         note("Starting the HTTP service")
         with connected():
@@ -86,7 +88,8 @@ def _start(port: int, undo: ExitStack) -> None:
         ui().wait_until(lambda: answers(f"{details['url']}/health"))
 
 
-def _checked_port(wanted: int | None) -> int:
+def check_port(wanted: int | None) -> int:
+    """The port that the HTTP service is on, or can be."""
     running = head().details()
     port = int(running["serve_url"].rpartition(":")[2]) if running else wanted or DEFAULT_PORT
     if wanted and wanted != port:

@@ -12,7 +12,7 @@ from shiyun.core.config import RunConfig, Settings
 from shiyun.core.errors import UserError
 from shiyun.core.files import require_vacant
 from shiyun.core.progress import note, progress
-from shiyun.core.task import Report, Task
+from shiyun.core.task import Corpus, Report, Task
 from shiyun.scoring.ranking import rank
 from shiyun.tasks import task_named
 from shiyun.tracking.ranking_report import Ranking, log_ranking
@@ -31,22 +31,36 @@ class SweepResult:
     promotion: Promotion
 
 
-def sweep(task_name: str, space: Space, settings: Settings, out: Path | None = None) -> SweepResult:
-    """Train once for each combination of the values in `space`, on top of `settings`."""
+@dataclass(frozen=True)
+class Plan:
+    """A sweep whose settings have been checked and whose data is ready."""
+
+    task: Task
+    space: Space
+    configs: list[RunConfig]
+    corpus: Corpus
+    out: Path | None
+
+
+def plan_sweep(task_name: str, space: Space, settings: Settings, out: Path | None = None) -> Plan:
+    """One trial for each combination of the values in `space`, on top of `settings`."""
     task = task_named(task_name)
     _check_space(space, settings)
-    points = grid(space)
-    configs = [task.config.resolve({**settings, **point}) for point in points]
-    labels = [" ".join(f"{key}={value}" for key, value in point.items()) for point in points]
+    configs = [task.config.resolve({**settings, **point}) for point in grid(space)]
     if out:
         require_vacant(out)
+    return Plan(task, space, configs, task.prepare(configs[0]), out)
+
+
+def sweep(plan: Plan) -> SweepResult:
+    task, space, configs, corpus = plan.task, plan.space, plan.configs, plan.corpus
+    labels = [" ".join(f"{key}={point[key]}" for key in point) for point in grid(space)]
     first, title = configs[0], f"sweep {' '.join(space)}"
-    corpus = task.prepare(first)
     params = {**first.settings(), **{key: list(values) for key, values in space.items()}}
     with connected(), run_storage() as storage:
-        allotment = allot(first.scaling, len(points))
+        allotment = allot(first.scaling, len(configs))
         with tracked_run(first.name, title, params, corpus.fingerprints) as parent:
-            heading = f"Sweeping {len(points)} trials, {allotment.concurrent_runs} at a time"
+            heading = f"Sweeping {len(configs)} trials, {allotment.concurrent_runs} at a time"
             with progress(heading) as advance:
                 trials = _Trials(parent, labels, configs, advance)
                 run_trials(task, space, configs, corpus, allotment, storage, trials)
@@ -57,7 +71,7 @@ def sweep(task_name: str, space: Space, settings: Settings, out: Path | None = N
             assert isinstance(result, Finished)
             parent.tag("winner", winner)
             parent.log_scorecard("valid", result.scores.valid)
-            promotion = submit(trials.runs[winner], configs[labels.index(winner)], result, out)
+            promotion = submit(trials.runs[winner], configs[labels.index(winner)], result, plan.out)
             return SweepResult(parent.id, ranking, promotion)
 
 

@@ -1,0 +1,91 @@
+"""From decoder states to probabilities: a softmax, a prior on pairs, and a pointer that copies."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from shiyun.quatrain.config import Shape
+from shiyun.quatrain.copy_head import CopyHead
+from shiyun.quatrain.layers import Source
+from shiyun.quatrain.pair_prior import PairPrior
+from shiyun.quatrain.vocabulary import UNKNOWN_ID
+
+IMPOSSIBLE = -1e9
+
+
+class Head(nn.Module):
+    """It writes the `ids` slice of the vocabulary. A column is an id less the slice's start."""
+
+    def __init__(self, shape: Shape, ids: slice, pair_prior: bool) -> None:
+        super().__init__()
+        self.ids, size = ids, ids.stop - ids.start
+        self.projection = nn.Linear(shape.width, shape.width, bias=False)
+        self.bias = nn.Parameter(torch.zeros(size))
+        self.copy_head = CopyHead(shape.width) if shape.copy_head else None
+        self.pair_prior = PairPrior(shape.width, size) if pair_prior else None
+
+    def score(
+        self, states: Tensor, embeddings: Tensor, source: Source, previous: Tensor, targets: Tensor
+    ) -> Tensor:
+        """The log-probability [batch, outputs] of each target, without forming the mixture."""
+        own = self._columns(targets)
+        generated = self._softmax(states, embeddings, previous, own if self.training else None)
+        if self.copy_head is None:
+            return _pick(generated, own[..., None])[..., 0]
+        same = targets[..., None] == source.ids[:, None]
+        last = functional.pad(same, (0, 0, 1, -1)).float()
+        columns = self._columns(source.ids)[:, None].expand_as(same)
+        picked = _pick(generated, torch.cat([own[..., None], columns], -1))
+        of_target, of_inputs = picked[..., :1], picked[..., 1:]
+        copies = self._copies(states, source, of_inputs, last.cumsum(1).clamp(max=1), last)
+        chosen = torch.cat([of_target, copies.masked_fill(~same, IMPOSSIBLE)], -1).logsumexp(-1)
+        return chosen - functional.softplus(copies.logsumexp(-1))
+
+    def predict(
+        self, states: Tensor, embeddings: Tensor, source: Source, previous: Tensor, written: Tensor
+    ) -> Tensor:
+        """The log-probabilities [batch, beams, columns] of what follows `written`."""
+        generated = self._softmax(states, embeddings, previous, None).float()
+        if self.copy_head is None:
+            return generated
+        same = written[..., None] == source.ids[:, None, None]
+        used, last = same.any(2).float(), same[:, :, -1:].any(2).float()
+        columns = self._columns(source.ids)[:, None].expand_as(used)
+        of_inputs = generated.gather(-1, columns)
+        copies = self._copies(states, source, of_inputs, used, last)
+        # A character that is in the input several times gains the weight of all its places.
+        alike = (columns[:, :1].mT == columns[:, :1]).float()
+        peak = copies.amax(-1, keepdim=True).clamp(min=0)
+        with torch.autocast(states.device.type, enabled=False):
+            gained = ((copies - peak).exp() @ alike).log() + peak
+        generated.scatter_(-1, columns, torch.logaddexp(of_inputs, gained))
+        return generated.sub_(functional.softplus(copies.logsumexp(-1, keepdim=True)))
+
+    def _softmax(
+        self, states: Tensor, embeddings: Tensor, previous: Tensor, own: Tensor | None
+    ) -> Tensor:
+        scaled = self.projection(states) * states.size(-1) ** -0.5
+        logits = functional.linear(scaled, embeddings[self.ids], self.bias)
+        if self.pair_prior:
+            logits = self.pair_prior(logits, states, self._columns(previous), own)
+        return logits.log_softmax(-1)
+
+    def _copies(
+        self, states: Tensor, source: Source, generated: Tensor, used: Tensor, last: Tensor
+    ) -> Tensor:
+        assert self.copy_head is not None
+        if source.pointer_keys is None:
+            source.pointer_keys = self.copy_head.keys(source.states)
+        weights: Tensor = self.copy_head(states, source.pointer_keys, generated, used, last)
+        copyable = (self._columns(source.ids) > 0) & (source.ids != UNKNOWN_ID)
+        return weights.masked_fill(~copyable[:, None], IMPOSSIBLE)
+
+    def _columns(self, ids: Tensor) -> Tensor:
+        """An id outside the slice gives column 0."""
+        return (ids - self.ids.start) * ((ids >= self.ids.start) & (ids < self.ids.stop))
+
+
+def _pick(scores: Tensor, columns: Tensor) -> Tensor:
+    """`gather` on the last axis, whose own backward pass copies all of `scores` to fp32."""
+    rows = torch.arange(0, scores.numel(), scores.size(-1), device=scores.device)
+    return scores.take(columns + rows.view(*scores.shape[:-1], 1)).float()

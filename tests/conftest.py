@@ -1,0 +1,67 @@
+import json
+import sys
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+import shiyun
+from shiyun.core.environment import stay_local
+
+stay_local()
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees the user's own state or settings."""
+    monkeypatch.setenv("SHIYUN_HOME", str(tmp_path / "state"))
+    for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS", "SHIYUN_MIRROR"):
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path / "state"
+
+
+@pytest.fixture(scope="session")
+def good_folder(tmp_path_factory):
+    import toy
+
+    return toy.train_into(tmp_path_factory.mktemp("models") / "good", **toy.TRAINED)
+
+
+@pytest.fixture(scope="session")
+def poor_folder(tmp_path_factory):
+    import toy
+
+    return toy.train_into(tmp_path_factory.mktemp("models") / "poor")
+
+
+@pytest.fixture(scope="session")
+def writer(good_folder):
+    return shiyun.load(good_folder)
+
+
+@dataclass
+class Ran:
+    error: str | int | None
+    out: str
+
+    @property
+    def json(self):
+        assert not self.error
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run the command in this process. Anything but a plain exit fails the test."""
+    from shiyun.cli.main import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["shiyun", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return Ran(ended.value.code, capsys.readouterr().out)
+
+    return run
