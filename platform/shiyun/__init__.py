@@ -5,7 +5,7 @@ from typing import Any
 
 # By default torch's threads spin for milliseconds as they wait for each other, which makes them a
 # hundred times slower when anything else wants a core. It is read when torch is first imported.
-os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 
 def load(model: str | os.PathLike[str] = "quatrain@champion") -> Any:

@@ -228,7 +228,7 @@ class TestTheStack:
         process = user.start(SWEEP, *user.arguments(**{"name": "halted", "train.steps": 10**6}))
         eventually(lambda: any(run.data.metrics for run in runs_of(user.store(), "halted")))
         process.send_signal(signal.SIGINT)
-        assert process.communicate(timeout=60)[1].endswith("Interrupted.\n")
+        assert "Traceback" not in process.communicate(timeout=60)[1] and process.returncode == 130
         assert {run.info.status for run in runs_of(user.store(), "halted")} == {"KILLED"}
 
     def test_serve_run_takes_the_shipped_config(self, user):

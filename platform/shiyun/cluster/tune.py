@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import pickle
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
@@ -132,5 +133,7 @@ class _Relay(tune.Callback):
         self._observer.ended(self._points.index(trial.config), outcome)
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        error = trial.get_pickled_error() or trial.get_error()
+        # Tune has just written this file. Its own getters look in storage, where it is not yet.
+        file = trial.pickled_error_file
+        error = pickle.loads(Path(file).read_bytes()) if file else UserError("Tune lost the trial.")
         self._observer.ended(self._points.index(trial.config), Unfinished.failed(error))

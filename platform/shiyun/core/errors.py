@@ -16,15 +16,10 @@ class ModelNotFoundError(UserError):
 
 @contextmanager
 def plain_exit() -> Iterator[None]:
-    """Run a command so that mendable faults and interruptions end it with one line."""
+    """Run a command so that a fault that the user can mend ends it with one line."""
     # `ray job stop` sends SIGTERM. As an interrupt it unwinds, which closes open runs.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
-    except BrokenPipeError:
-        sys.exit(1)
     except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        sys.exit(130)

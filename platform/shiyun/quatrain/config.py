@@ -50,8 +50,8 @@ class Shape(Section):
 
 
 class Training(Section):
-    steps: PositiveInt = 800
-    warm_share: Share = 0.92
+    steps: PositiveInt = 720
+    warm_share: Share = 0.875
     batch: PositiveInt = 48
     paper_batch: PositiveInt = 16
     learning_rate: PositiveFloat = 0.007
@@ -104,16 +104,20 @@ class QuatrainConfig(RunConfig):
 PROFILES: dict[str, dict[str, Any]] = {
     "desk": {
         "data.books": "descriptive",
+        "data.regulated": True,
         "data.characters": 6000,
         "model.width": 256,
         "model.heads": 4,
-        "model.feed_forward": 768,
+        "model.feed_forward": 640,
         "model.encoder_layers": 3,
-        "model.decoder_layers": 3,
-        "train.steps": 6000,
+        "train.steps": 5600,
+        "train.warm_share": 0.84,
+        "train.batch": 64,
+        "train.learning_rate": 0.004,
     },
     "full": {
         "data.books": "all",
+        "data.regulated": True,
         "data.characters": 8000,
         "model.width": 768,
         "model.heads": 8,
@@ -121,6 +125,7 @@ PROFILES: dict[str, dict[str, Any]] = {
         "model.encoder_layers": 4,
         "model.decoder_layers": 4,
         "train.steps": 10000,
+        "train.warm_share": 0.84,
         "train.batch": 256,
         "train.paper_batch": 64,
         "train.learning_rate": 0.001,

@@ -1,6 +1,5 @@
 """Synthetic vernacular for the warm start: a poem is loosened word by word, afresh on each draw."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from random import Random
@@ -33,10 +32,10 @@ _OPENER, _FUNCTION, _COMMA, _CLOSER = 0.35, 0.28, 0.05, 0.15
 _OPENING_ONLY = 0.06
 # These chances are multiplied by the translator's freedom.
 _SWAP_LINES, _ROTATE, _SWAP_WORDS = 0.04, 0.15, 0.06
-_OMIT, _STRAY, _ASIDE = 0.03, 0.14, 0.06
+_STRAY, _ASIDE = 0.14, 0.06
+_OMIT = 0.025  # and this by its square
 # Most translators stay close. Some only take a theme, as a poet must from an everyday paragraph.
-_CLOSE, _LOOSE, _LOOSE_SHARE = (0.4, 1.6), (2.0, 4.0), float(os.environ.get("LS", 0.2))
-_LO = float(os.environ.get("LO", 0.08))
+_CLOSE, _LOOSE, _LOOSE_SHARE = (0.4, 1.6), (2.0, 4.0), 0.12
 
 
 class Expander:
@@ -67,11 +66,7 @@ class Expander:
 
     def _clause(self, line: str, freedom: float, random: Random) -> str:
         chance = random.random
-        parts = [
-            part
-            for part in self._split(line)
-            if chance() >= (_OMIT if freedom < 2 else _LO) * freedom
-        ] or [line[:2]]
+        parts = [part for part in self._split(line) if chance() >= _OMIT * freedom**2] or [line[:2]]
         words = [word for part in parts for word in self._render(part, random)] or [line[0]]
         if chance() < _ROTATE * freedom:
             cut = random.randrange(len(words))

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from shiyun.quatrain.config import Training
 from shiyun.quatrain.model import Translator
 
-_MOMENTUM = 0.9
+_MOMENTUM, _WEIGHT_DECAY = 0.9, 0.1
 # Embeddings have entries near 1 where matrices have them near 0.05, so they take larger steps.
 _EMBEDDING_RATE = 8.0
 _WARM_UP_STEPS = 20
@@ -47,6 +47,7 @@ class Optimizer:
             directions = torch.stack([self._nesterov(matrix) for matrix in matrices])
             updates = orthogonalise(directions.to(self._dtype))
             for matrix, update in zip(matrices, updates, strict=True):
+                matrix.mul_(1 - rate * _WEIGHT_DECAY)
                 # This scale gives an update the size of Adam's, so one rate serves both.
                 matrix.add_(update, alpha=-rate * 0.2 * max(matrix.shape) ** 0.5)
 
