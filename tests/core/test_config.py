@@ -1,9 +1,9 @@
 import pytest
-from toy import ROOT
 
 from shiyun.core.config import parse_settings
 from shiyun.core.errors import UserError
 from shiyun.quatrain.config import QuatrainConfig
+from toy import ROOT
 
 
 def resolve(*arguments):

@@ -3,12 +3,12 @@ import shutil
 import sys
 
 import pytest
-from toy import TEXT
 
 import shiyun
 from shiyun.core.daemon import Daemon, ProcessId
 from shiyun.core.errors import UserError
 from shiyun.core.files import atomically
+from toy import TEXT
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_no_litter(tmp_path):

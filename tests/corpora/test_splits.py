@@ -2,8 +2,8 @@ import os
 from statistics import fmean
 
 import pytest
-import toy
 
+import toy
 from shiyun.core.errors import UserError
 from shiyun.corpora.cleaning import Pair
 from shiyun.corpora.splits import verse_lines

@@ -4,8 +4,8 @@ import math
 
 import pytest
 import torch
-import toy
 
+import toy
 from shiyun.corpora.cleaning import Pair
 from shiyun.quatrain.codec import Codec, language_of
 from shiyun.quatrain.guide import Brief, Lore

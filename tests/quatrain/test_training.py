@@ -3,8 +3,8 @@ from random import Random
 
 import pytest
 import torch
-import toy
 
+import toy
 from shiyun.core.errors import UserError
 from shiyun.core.task import Worker
 from shiyun.quatrain.batches import Batches
@@ -123,6 +123,15 @@ def test_bf16_learns_as_fp32_does(monkeypatch):
         losses[precision] = reports[-1].metrics["valid/loss"]
     assert losses["auto"] != losses["fp32"]
     assert losses["auto"] == pytest.approx(losses["fp32"], abs=0.05)
+
+
+def test_generating_first_does_not_cut_the_gradient_under_autocast():
+    config = toy.config(recipe="paper", alpha1=0)
+    model = Translator(config.model, Vocabulary.count(CORPUS.poems, CORPUS.prose, 400))
+    with torch.autocast("cpu", torch.bfloat16):
+        terms = losses_of(model, config, Worker()).paper(0)
+    terms["back_translation"][1].backward()
+    assert [name for name, each in model.named_parameters() if each.grad is None] == []
 
 
 def test_a_run_that_diverges_says_so_and_saves_nothing(tmp_path):

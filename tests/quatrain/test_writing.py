@@ -3,11 +3,10 @@
 from itertools import combinations
 
 import pytest
-import toy
 from hypothesis import given
 from hypothesis import strategies as st
-from toy import TEXT
 
+import toy
 from shiyun.core.errors import UserError
 from shiyun.quatrain.alignment import align
 from shiyun.quatrain.commission import commission
@@ -16,6 +15,7 @@ from shiyun.quatrain.request import Request
 from shiyun.scoring.checker import check
 from shiyun.text.characters import fold, han_only
 from shiyun.text.forms import form_of, lines_of
+from toy import TEXT
 
 TEXTS = [pair.vernacular for pair in toy.pairs(12, seed=5)]
 

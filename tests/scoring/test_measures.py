@@ -2,7 +2,6 @@ import math
 
 import pytest
 import sacrebleu
-from toy import CLASSICS
 
 from shiyun.quatrain.memory import Memory
 from shiyun.scoring.baselines import extract
@@ -10,6 +9,7 @@ from shiyun.scoring.bleu import bleu
 from shiyun.scoring.ranking import rank
 from shiyun.scoring.repetition import repetition_ratio
 from shiyun.scoring.verse import copied_share, coverage
+from toy import CLASSICS
 
 COUPLET = "白日依山尽，黄河入海流"
 

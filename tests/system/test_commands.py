@@ -6,10 +6,10 @@ import subprocess
 import sys
 
 import pytest
-import toy
-from toy import TEXT
 
+import toy
 from shiyun.text.forms import form_of
+from toy import TEXT
 
 
 def test_write_is_the_same_in_any_process_and_loads_no_ray_or_mlflow(good_folder, writer):

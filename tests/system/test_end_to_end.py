@@ -16,14 +16,14 @@ import psutil
 import pytest
 import requests
 import torch
-import toy
 import yaml
 from mlflow import MlflowClient
 from safetensors.torch import load_file
-from toy import ROOT, TEXT
 
+import toy
 from shiyun.core.daemon import free_port
 from shiyun.text.forms import form_of
+from toy import ROOT, TEXT
 
 SWEEP = "experiments/sweep_padding.py"
 SCHEMAS = ["2-2-3", "2-3-2", "3-2-2", "none"]
@@ -209,7 +209,8 @@ class TestTheStack:
     def test_a_loser_is_stopped_and_a_failure_recorded(self, user):
         script = (
             "from shiyun.cli.experiment import run_sweep\n"
-            "run_sweep('quatrain', {'name': 'rates'}, {'train.learning_rate': [0.01, 0.009, 1e30, 1e-9]})"
+            "run_sweep('quatrain', {'name': 'rates'}, "
+            "{'train.learning_rate': [0.01, 0.009, 1e30, 1e-9]})"
         )
         settings = {"train.steps": 80, "train.warm_share": 1, "train.validations": 4}
         user.run(sys.executable, "-c", script, *user.arguments(**settings))

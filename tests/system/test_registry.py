@@ -6,9 +6,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import toy
 
 import shiyun
+import toy
 from shiyun.core.errors import UserError
 from shiyun.corpora.cleaning import Pair
 from shiyun.quatrain.task import TASK
@@ -67,10 +67,10 @@ def test_winners_that_finish_together_leave_the_better_as_champion(good_folder, 
     assert champion() == 2
 
 
-def test_a_contest_is_on_real_pairs_that_neither_was_trained_on(writer, tmp_path):
+def test_a_contest_is_on_poems_that_neither_was_trained_on(writer, tmp_path):
     own = toy.corpus(valid=[Pair("", poem) for poem in toy.poems(5, seed=7)])
     ours, theirs = TASK.contest(TASK.load(toy.train_into(tmp_path / "own", own)), writer)
-    assert (ours.measure, len(ours.statistics)) == ("bleu", 16)
+    assert (ours.measure, len(ours.statistics)) == ("bleu", 16 + 5)
     assert ours.metrics["bleu"] < theirs.metrics["bleu"]
 
     leaky = toy.corpus(poems=toy.poems(16, seed=1), valid=toy.pairs(2, seed=8))

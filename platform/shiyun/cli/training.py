@@ -9,9 +9,12 @@ from shiyun.cli.output import Arguments, Json, Out, Port, print_json
 from shiyun.cli.services import show_status
 
 _NEXT_STEPS = """
+See the sweep at {mlflow}{page}
+
 Try next, after `source .venv/bin/activate`:
-  shiyun write 雨停了，月亮从山后升起来，照着空无一人的小桥。
-  curl {serve}/v1/quatrains -H 'Content-Type: application/json' -d '{{"text": "春天来了，燕子飞回旧时的屋檐。"}}'
+  shiyun write 雨停了，月亮从山后升起来，照着空无一人的小桥。 --explain
+  curl {serve}/v1/quatrains -H 'Content-Type: application/json' \\
+       -d '{{"text": "春天来了，燕子飞回旧时的屋檐。"}}'
   ray job submit experiments/sweep_padding.py seed=1   # the same sweep, as a Ray job
   shiyun train quatrain profile=desk                   # better poems, in half an hour
   shiyun down                                          # stop the services"""
@@ -31,7 +34,7 @@ def quickstart(arguments: Arguments = None, port: Port = None, json: Json = Fals
         print(f"\n{reply['text']}\n  → {reply['poem']}")
     print()
     show_status(result.status, json=False)
-    print(_NEXT_STEPS.format(**result.status))
+    print(_NEXT_STEPS.format(page=result.sweep.page, **result.status))
 
 
 def train(

@@ -3,8 +3,9 @@ description makes better poems than argument.
 """
 
 import re
+from collections.abc import Iterator
 
-from shiyun.quatrain.request import Advice
+from shiyun.quatrain.request import Advice, AdviceKind
 from shiyun.quatrain.vocabulary import Vocabulary
 from shiyun.text.characters import han_only, unreadable
 
@@ -24,21 +25,24 @@ _ABSTRACT = re.compile(
 
 
 def advise(typed: str, parts: list[str], vocabulary: Vocabulary) -> list[Advice]:
+    return [Advice(kind=kind, message=text) for kind, text in _findings(typed, parts, vocabulary)]
+
+
+def _findings(
+    typed: str, parts: list[str], vocabulary: Vocabulary
+) -> Iterator[tuple[AdviceKind, str]]:
     text = han_only("".join(parts))
+    if len(parts) > 1:
+        yield "split", f"The text is long, so it became {len(parts)} quatrains."
+    elif len(text) < SHORT:
+        yield "short", "The text is short, so much is invented. About 60 characters is best."
+    elif len(text) > LONG:
+        yield "long", "The text is long, so much is left out. About 60 characters is best."
     images, abstract = _IMAGES.intersection(text), _ABSTRACT.findall(text)
-    unused = unreadable(typed) + list(vocabulary.unknown(text))
-    findings = {
-        "short": len(text) < SHORT
-        and "The text is short, so much of the poem is invented. About 60 characters is best.",
-        "long": len(parts) == 1
-        and len(text) > LONG
-        and "The text is long for one quatrain, so much is left out. About 60 characters is best.",
-        "split": len(parts) > 1 and f"The text is long, so it became {len(parts)} quatrains.",
-        "few_images": len(images) < FEWEST_IMAGES
-        and "The text has few classical images. Name things that are seen or heard: 月, 雨, 柳, 雁.",
-        "abstract": len(abstract) > max(1, len(images))
-        and f"The text argues more than it describes ({'、'.join(dict.fromkeys(abstract))}). "
-        "A scene makes a better poem.",
-        "unused_characters": unused and f"These could not be used: {' '.join(unused)}",
-    }
-    return [Advice(kind=kind, message=message) for kind, message in findings.items() if message]  # type: ignore[arg-type]
+    if len(images) < FEWEST_IMAGES:
+        yield "few_images", "The text has few classical images, such as 月, 雨, 柳 or 雁."
+    if len(abstract) > max(1, len(images)):
+        words = "、".join(dict.fromkeys(abstract))
+        yield "abstract", f"The text argues ({words}). Describing a scene makes a better poem."
+    if unused := unreadable(typed) + list(vocabulary.unknown(text)):
+        yield "unused_characters", f"These could not be used: {' '.join(unused)}"

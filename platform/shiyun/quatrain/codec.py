@@ -39,7 +39,7 @@ class Codec:
         return self.vocabulary.encode(readable, _LENGTH_STEP)
 
     def targets(self, texts: Sequence[str], kind: Kind) -> Tensor:
-        """What a decoder must choose: a poem's Han characters in writing order, or a paragraph and its END."""
+        """What a decoder chooses: a poem's characters in writing order, or prose and its END."""
         if kind == "prose":
             return self.vocabulary.encode([text + END for text in texts], _LENGTH_STEP)
         ids = self.vocabulary.encode([han_only(text) for text in texts])[:, self.verse[kind].order]

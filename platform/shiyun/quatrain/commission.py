@@ -68,7 +68,7 @@ def _kept(request: Request, lines: int) -> str:
     for row, head in enumerate(heads):
         if fold(kept[row][0]) not in (OPEN, fold(head)):
             raise UserError(
-                f"Line {row + 1} cannot start with both {head} (acrostic) and {kept[row][0]} (keep)."
+                f"Line {row + 1}'s start cannot be both {head} (acrostic) and {kept[row][0]} (keep)."
             )
         kept[row] = head + kept[row][1:]
     return "".join(kept)

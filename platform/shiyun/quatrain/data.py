@@ -68,8 +68,8 @@ def prepare_corpus(data: Data) -> QuatrainCorpus:
         if not texts:
             raise UserError(f"Nothing is left of the {name} once held-out poems are kept out.")
     note(
-        f"Training on {len(corpus.poems + corpus.halves):,} quatrains and {len(corpus.prose):,} paragraphs, with "
-        f"{len(valid):,} held out to validate and {len(test):,} to test."
+        f"{len(corpus.poems + corpus.halves):,} quatrains and {len(corpus.prose):,} paragraphs "
+        f"to train on, {len(valid):,} poems to validate on and {len(test):,} to test on."
     )
     return corpus
 

@@ -1,14 +1,17 @@
-"""Scoring a model on pairs: it writes from each vernacular, and the poet's poem is the reference."""
+"""Scoring a model on pairs: it writes from each vernacular, against the poet's own poem."""
 
 import math
 from collections.abc import Sequence
+from random import Random
 from statistics import fmean
 from typing import Any
 
 from shiyun.core.errors import UserError
 from shiyun.core.task import Scorecard
 from shiyun.corpora.cleaning import Pair
+from shiyun.corpora.prose import starter_prose
 from shiyun.quatrain.constraints import opening_rhymes
+from shiyun.quatrain.expansion import Expander
 from shiyun.quatrain.guide import Brief
 from shiyun.quatrain.likelihood import loss_per_character, with_vernacular
 from shiyun.quatrain.writer import QuatrainWriter
@@ -65,22 +68,19 @@ def evaluate(writer: QuatrainWriter, pairs: Sequence[Pair], plain: bool = False)
 
 
 def contest(challenger: QuatrainWriter, champion: QuatrainWriter) -> tuple[Scorecard, Scorecard]:
-    """Both are scored on the validation data of both, less any poem that either was trained on.
-
-    Real pairs come before round trips, which a model that merely copies would win.
-    """
+    """Both are scored on the validation data of both, less any poem that either was trained on."""
     rivals = challenger.trained, champion.trained
-    held_out = list(dict.fromkeys(pair for rival in rivals for pair in rival.validation))
+    held_out = sorted({pair for rival in rivals for pair in rival.validation})
     unseen = [
-        pair
-        for pair in [pair for pair in held_out if pair.vernacular] or held_out
-        if not any(rival.memory.recalled(pair.poem) for rival in rivals)
+        pair for pair in held_out if not any(each.memory.recalled(pair.poem) for each in rivals)
     ]
     # Otherwise a model could win on a few examples of its own choosing.
-    defended = set(champion.trained.validation)
-    has_pairs = any(pair.vernacular for pair in defended)
-    if not unseen or (has_pairs and len(defended.intersection(unseen)) < len(defended) / 2):
+    if len(unseen) < len(champion.trained.validation) / 2:
         raise UserError("one was trained on most of the poems that the other is validated on")
+    if not all(pair.vernacular for pair in unseen):
+        # Not round trips, which a model that merely copies would win.
+        expander, random = Expander([pair.poem for pair in unseen], starter_prose().kept), Random(0)
+        unseen = [Pair(prose or expander.expand(poem, random), poem) for prose, poem in unseen]
     return scorecard(challenger, unseen), scorecard(champion, unseen)
 
 

@@ -23,7 +23,7 @@ def corpus_ids(vocabulary: Vocabulary, texts: Sequence[str]) -> Tensor:
 def initialise_embeddings(
     model: Translator, vocabulary: Vocabulary, verse: Tensor, prose: Tensor
 ) -> None:
-    """Characters alike in neighbours, rhyme or tone start alike. Heads start at their frequencies."""
+    """Like neighbours, rhyme or tone give like embeddings. Heads start at the frequencies."""
     for head, ids in ((model.verse.head, verse), (model.prose.head, prose)):
         counts = ids.bincount(minlength=len(vocabulary))[head.ids] + 1.0
         head.bias.copy_((counts / counts.sum()).log())

@@ -12,6 +12,7 @@ from shiyun.text.rhyme_books import BookName
 
 MAX_TEXT, MAX_CANDIDATES = 5000, 10
 
+AdviceKind = Literal["short", "long", "split", "few_images", "abstract", "unused_characters"]
 Short = Annotated[str, Field(max_length=256)]
 
 
@@ -76,7 +77,7 @@ class Explanation(BaseModel):
 
 
 class Advice(BaseModel):
-    kind: Literal["short", "long", "split", "few_images", "abstract", "unused_characters"]
+    kind: AdviceKind
     message: str
 
 

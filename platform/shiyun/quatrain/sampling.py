@@ -25,8 +25,8 @@ def translate(
 ) -> list[str]:
     """Translate from the first kind to the second.
 
-    Decoding is greedy, and never loops, or is sampled by `chances` [texts, LONGEST_PROSE], uniform in [0, 1). With
-    chances of its own, a text's sample does not depend on its batch or its worker.
+    Decoding is greedy and never loops, or is sampled by `chances` [texts, LONGEST_PROSE], uniform
+    in [0, 1). With chances of its own, a text's sample does not depend on its batch or worker.
     """
     source_kind, kind = kinds
     source = model.encode(

@@ -61,10 +61,10 @@ def create_api() -> FastAPI:
 
     @api.exception_handler(RequestValidationError)
     async def refuse(request: HttpRequest, invalid: RequestValidationError) -> JSONResponse:
-        errors = [{**error, "loc": error["loc"][1:] or error["loc"]} for error in invalid.errors()]
-        detail = describe_invalid(errors)
-        if "json" not in request.headers.get("content-type", ""):
-            detail = "Send JSON, with the header Content-Type: application/json."
+        content_type = request.headers.get("content-type", "")
+        detail = describe_invalid(invalid.errors()).replace("body.", "")
+        if invalid.errors()[0]["type"] == "json_invalid" or "json" not in content_type:
+            detail = "Send valid JSON, with the header Content-Type: application/json."
         return JSONResponse({"detail": detail}, 422)
 
     return api

@@ -44,7 +44,7 @@ def to_traditional(text: str) -> str:
 
 
 def has_chinese(text: str) -> bool:
-    return bool(han_only(text))
+    return bool(han_only(fold(text)))
 
 
 def has_foreign(text: str) -> bool:

@@ -31,6 +31,11 @@ class Run:
         self.id: str = client().create_run(experiment, run_name=name, tags=dict(tags)).info.run_id
         client().log_batch(self.id, params=[Param(key, str(params[key])) for key in params])
 
+    @property
+    def page(self) -> str:
+        """Where the run is in the MLflow UI, after the UI's own address."""
+        return f"/#/experiments/{self._experiment}/runs/{self.id}"
+
     def child(self, name: str, params: Mapping[str, Any]) -> "Run":
         run = Run(self._experiment, name, params, {**self._tags, "mlflow.parentRunId": self.id})
         self._children.append(run)

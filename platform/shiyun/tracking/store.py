@@ -45,7 +45,9 @@ def experiment_id(name: str) -> str:
         if experiment is None:
             # Left to itself, a local store puts artifacts under whichever folder it was run from.
             location = None if has_own_server() else (state_folder("artifacts") / name).as_uri()
-            return store.create_experiment(name, location)
+            # Without this tag, the UI opens on its page for language-model traces.
+            kind = {"mlflow.experimentKind": "custom_model_development"}
+            return store.create_experiment(name, location, kind)
         if experiment.lifecycle_stage == "deleted":
             store.restore_experiment(experiment.experiment_id)
         return str(experiment.experiment_id)

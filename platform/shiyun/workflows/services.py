@@ -28,7 +28,7 @@ def up(port: int | None = None) -> dict[str, Any]:
 
 @contextmanager
 def starting(port: int | None) -> Iterator[None]:
-    """Bring the services up. If that fails, or the block does, stop those that this call started."""
+    """Bring the services up. If that fails, or the block does, stop what this call started."""
     if os.environ.get("RAY_ADDRESS"):
         raise UserError(
             "RAY_ADDRESS names another cluster, and this command runs a local one. Unset it, or "

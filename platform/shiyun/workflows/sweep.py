@@ -27,6 +27,7 @@ _SAME_FOR_ALL_TRIALS = ("data", "profile", "scaling", "name")
 @dataclass(frozen=True)
 class SweepResult:
     run_id: str
+    page: str
     ranking: Ranking
     promotion: Promotion
 
@@ -72,7 +73,7 @@ def sweep(plan: Plan) -> SweepResult:
             parent.tag("winner", winner)
             parent.log_scorecard("valid", result.scores.valid)
             promotion = submit(trials.runs[winner], configs[labels.index(winner)], result, plan.out)
-            return SweepResult(parent.id, ranking, promotion)
+            return SweepResult(parent.id, parent.page, ranking, promotion)
 
 
 class _Trials:
