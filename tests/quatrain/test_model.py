@@ -111,10 +111,8 @@ def test_a_beam_of_one_is_greedy_and_a_beam_knows_its_likelihoods(schema):
     model, codec = random_model(), Codec(VOCABULARY, schema, True)
     briefs = [Brief(text) for text in PROSE]
     greedy = translate(model, codec, PROSE, ("prose", "qijue"))
-    assert [
-        found[0].poem for found in search(model, codec, LORE, briefs, "qijue", beam=1)
-    ] == greedy
-    for text, found in zip(PROSE, search(model, codec, LORE, briefs, "qijue", beam=5), strict=True):
+    assert [found[0].poem for found in search(model, codec, LORE, briefs, beam=1)] == greedy
+    for text, found in zip(PROSE, search(model, codec, LORE, briefs, beam=5), strict=True):
         poems = [each.poem for each in found]
         assert len(set(poems)) == 5
         rescored = scores_of(model, codec, [text] * 5, poems, "qijue").sum(1).tolist()
@@ -126,7 +124,7 @@ def test_a_beam_of_one_is_greedy_and_a_beam_knows_its_likelihoods(schema):
 def test_even_a_flat_or_perverse_model_writes_the_form(form, liking_for_unknown):
     model = random_model(scale=0)
     model.verse.head.bias.data[0] = liking_for_unknown
-    (found,) = search(model, Codec(VOCABULARY, "2-2-3", True), LORE, [Brief("鑫？！，")], form)
+    (found,) = search(model, Codec(VOCABULARY, "2-2-3", True), LORE, [Brief("鑫？！，", form)])
     assert {form_of(each.poem) for each in found} == {form}
 
 

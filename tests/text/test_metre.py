@@ -64,6 +64,13 @@ def test_the_two_books_differ_as_the_language_has():
     assert (len(old.level_groups), len(new.level_groups)) == (30, 14)
 
 
+def test_a_rare_reading_passes_the_checker_but_is_not_written_with():
+    book = rhyme_book()
+    assert book.tones("不") == {LEVEL, OBLIQUE}
+    assert {group.tone for group in book.usual_groups("不")} == {OBLIQUE}
+    assert book.usual_groups("看") == book.groups("看")
+
+
 def test_a_group_goes_by_several_names():
     book = rhyme_book()
     assert {book.level_group(name).name for name in ("十一尤", "尤", "下平十一尤", "樓")} == {

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
 from shiyun.text.characters import PAUSES, fold, han_only, has_foreign, normalise_prose
-from shiyun.text.forms import form_of, lines_of, punctuate
+from shiyun.text.forms import Form, form_of, lines_of, punctuate
 
 Row = TypeVar("Row")
 Item = TypeVar("Item", bound=Hashable)
@@ -23,6 +23,10 @@ _BRACKET = re.compile(r"[()\[\]{}〈〉〔〕【】〖〗]")
 class Pair(NamedTuple):
     vernacular: str
     poem: str
+
+    @property
+    def form(self) -> Form:
+        return form_of(self.poem) or "qijue"
 
 
 class UnusableError(Exception):

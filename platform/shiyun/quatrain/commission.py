@@ -42,7 +42,18 @@ def commission(request: Request) -> Commission:
             rhymes = opening_rhymes(own, book, group) if request.metre else None
         except UserError as error:
             raise UserError(f"Quatrain {number + 1}: {error}" if parts[1:] else error) from None
-        briefs.append(Brief(part, own, request.rhyme_book, rhymes, request.diction, request.seed))
+        briefs.append(
+            Brief(
+                text=part,
+                form=request.form,
+                kept=own,
+                book=request.rhyme_book,
+                rhymes=rhymes,
+                diction=request.diction,
+                seed=request.seed,
+                candidates=request.candidates,
+            )
+        )
     return Commission(request, briefs, kept)
 
 
@@ -67,8 +78,7 @@ def _kept(request: Request, lines: int) -> str:
         raise UserError(f"acrostic: give 1 to {lines} Chinese characters, one for each line.")
     for row, head in enumerate(heads):
         if fold(kept[row][0]) not in (OPEN, fold(head)):
-            raise UserError(
-                f"Line {row + 1}'s start cannot be both {head} (acrostic) and {kept[row][0]} (keep)."
-            )
+            both = f"both {head} (acrostic) and {kept[row][0]} (keep)"
+            raise UserError(f"Line {row + 1} cannot start with {both}.")
         kept[row] = head + kept[row][1:]
     return "".join(kept)

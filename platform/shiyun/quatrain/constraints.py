@@ -4,6 +4,7 @@ A character's sound has a bit for each level rhyme group that it is in, and one 
 oblique. A pattern asks each position for some of those bits.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
@@ -19,8 +20,8 @@ _EXISTS = -(1 << 31)
 _WANTED = {LEVEL: ANY_LEVEL, OBLIQUE: ANY_OBLIQUE, None: ANYTHING}
 
 
-def sound(character: str, book: RhymeBook) -> int:
-    bits = {_bit(group, book) if group.tone else ANY_OBLIQUE for group in book.groups(character)}
+def sound(groups: Iterable[Group], book: RhymeBook) -> int:
+    bits = {_bit(group, book) if group.tone else ANY_OBLIQUE for group in groups}
     return _EXISTS | sum(bits)
 
 
@@ -31,7 +32,7 @@ def opening_rhymes(kept: str, book: RhymeBook, group: Group | None) -> list[int]
         bits = _bit(group, book) if group else ANY_LEVEL
         for cell, character in zip(pattern, kept, strict=True):
             if cell.rhymes and character != OPEN:
-                bits &= sound(character, book)
+                bits &= sound(book.groups(character), book)
         rhymes.append(0 if faults_against(pattern, kept, book, group) else bits)
     if not any(rhymes):
         raise UserError(

@@ -19,7 +19,7 @@ from shiyun.scoring.baselines import extract
 from shiyun.scoring.bleu import bleu, bleu_of, bleu_statistics
 from shiyun.scoring.verse import verse_measures
 from shiyun.text.characters import han_only
-from shiyun.text.forms import LINE_WIDTH, Form, form_of
+from shiyun.text.forms import LINE_WIDTH
 from shiyun.text.metre import OPEN
 from shiyun.text.rhyme_books import rhyme_book
 
@@ -29,9 +29,8 @@ def scorecard(writer: QuatrainWriter, pairs: Sequence[Pair], plain: bool = False
     trained = writer.trained
     measure = "bleu" if all(pair.vernacular for pair in pairs) else "round_trip_bleu"
     pairs = with_vernacular(trained.model, trained.codec, pairs)
-    forms = _forms(pairs)
-    briefs = [_brief(pair.vernacular, form, plain) for pair, form in zip(pairs, forms, strict=True)]
-    poems = [found[0].poem for found in writer.find(briefs, forms, [1] * len(pairs))]
+    briefs = [_brief(pair, plain) for pair in pairs]
+    poems = [found[0].poem for found in writer.find(briefs)]
     statistics = bleu_statistics(poems, [pair.poem for pair in pairs])
     metrics = _measures(writer, poems, pairs)
     metrics[measure] = metrics.pop("bleu")
@@ -48,10 +47,7 @@ def scorecard(writer: QuatrainWriter, pairs: Sequence[Pair], plain: bool = False
 def evaluate(writer: QuatrainWriter, pairs: Sequence[Pair], plain: bool = False) -> dict[str, Any]:
     """The model's figures, beside those of the poets and of poems made with no training."""
     memory, sources = writer.trained.memory, [pair.vernacular for pair in pairs]
-    extracts = [
-        extract(source, form, memory.verse_likeness)
-        for source, form in zip(sources, _forms(pairs), strict=True)
-    ]
+    extracts = [extract(pair.vernacular, pair.form, memory.verse_likeness) for pair in pairs]
     return {
         "model": writer.name,
         "pairs": len(pairs),
@@ -94,12 +90,8 @@ def _measures(writer: QuatrainWriter, poems: list[str], pairs: Sequence[Pair]) -
     }
 
 
-def _forms(pairs: Sequence[Pair]) -> list[Form]:
-    return [form_of(pair.poem) or "qijue" for pair in pairs]
-
-
-def _brief(text: str, form: Form, plain: bool) -> Brief:
+def _brief(pair: Pair, plain: bool) -> Brief:
     if plain:
-        return Brief(text)
-    rhymes = opening_rhymes(OPEN * 4 * LINE_WIDTH[form], rhyme_book(), None)
-    return Brief(text, rhymes=rhymes, diction=True)
+        return Brief(pair.vernacular, pair.form)
+    rhymes = opening_rhymes(OPEN * 4 * LINE_WIDTH[pair.form], rhyme_book(), None)
+    return Brief(pair.vernacular, pair.form, rhymes=rhymes, diction=True)

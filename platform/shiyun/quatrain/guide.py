@@ -13,6 +13,7 @@ from shiyun.quatrain.memory import Memory
 from shiyun.quatrain.vocabulary import UNKNOWN_ID, Vocabulary
 from shiyun.scoring.verse import MODERN_PARTICLES
 from shiyun.text.characters import code_points, han_only
+from shiyun.text.forms import Form
 from shiyun.text.metre import OPEN, patterns
 from shiyun.text.rhyme_books import BookName, rhyme_book
 
@@ -25,7 +26,7 @@ REPEAT, REPEATED_PAIR = 1.0, 3.0
 SAME_AS_EARLIER = 0.7
 TASTE = 0.6
 
-_KEY_WEIGHTS = np.random.default_rng(0).integers(1 << 62, size=32)
+_HASH_WEIGHTS = np.random.default_rng(0).integers(1 << 62, size=32)
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,14 @@ class Brief:
     """One poem to search for. With only a text, the search is a plain beam search."""
 
     text: str
+    form: Form = "qijue"
     kept: str = ""  # 20 or 28 characters, OPEN where the search is free
     book: BookName = "pingshui"
     rhymes: list[int] | None = None  # from `opening_rhymes`, or None for no metre
     diction: bool = False
     seed: int | None = None
-    unlike: tuple[str, ...] = ()  # earlier candidates
+    candidates: int = 1
+    unlike: Sequence[str] = ()  # the candidates found so far
 
 
 @dataclass
@@ -58,11 +61,12 @@ class Lore:
         columns = self.vocabulary.ids(text) - UNKNOWN_ID
         return columns * ((columns > 0) & (columns < len(self.characters)))
 
-    def sounds(self, book: BookName) -> np.ndarray:
-        if book not in self._sounds:
-            sounds = [sound(character, rhyme_book(book)) for character in self.characters]
-            self._sounds[book] = np.array(sounds, dtype=np.int32)
-        return self._sounds[book]
+    def sounds(self, name: BookName) -> np.ndarray:
+        if name not in self._sounds:
+            book = rhyme_book(name)
+            sounds = [sound(book.usual_groups(character), book) for character in self.characters]
+            self._sounds[name] = np.array(sounds, dtype=np.int32)
+        return self._sounds[name]
 
 
 class Guide:
@@ -111,10 +115,8 @@ class Guide:
         if self._diction.any():
             if in_line:
                 pair = [self._lore.code_points[each] for each in (written[..., -1:], columns)]
-                known = self._lore.memory.knows_pairs(
-                    *(pair[::-1] if self._layout.backwards else pair)
-                )
-                costs += ODD_PAIR * ~known
+                first, second = pair[::-1] if self._layout.backwards else pair
+                costs += ODD_PAIR * ~self._lore.memory.knows_pairs(first, second)
                 followers = np.where(written[..., :-1] == written[..., -1:], written[..., 1:], -1)
                 costs += REPEATED_PAIR * _among(columns, followers)
             # Reduplication, as in 萧萧, is no repeat.
@@ -145,9 +147,7 @@ class Guide:
 
         The two would go on alike, so the room is better spent on a different beam.
         """
-        keys = (
-            np.concatenate([columns[..., None], rhymes], -1) * _KEY_WEIGHTS[: rhymes.shape[-1] + 1]
-        ).sum(-1)
+        keys = columns + rhymes @ _HASH_WEIGHTS[: rhymes.shape[-1]]
         twins = np.tril(keys[:, :, None] == keys[:, None], -1).any(-1)
         return TWIN * (twins & (self._metrical | self._diction) & (step < self._layout.length - 1))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import torch
@@ -102,38 +103,25 @@ class Losses:
         samples = self._codec.targets(batch.poems_as_prose, "prose").to(self._model.device)
         ratios = torch.tensor([repetition_ratio(text) for text in batch.poems_as_prose])
         scores = self._score(sources, samples, (batch.form, "prose"))
-        return repetition_loss(scores, samples, ratios.to(scores), self._config.tau) / len(
-            batch.poems
-        )
+        total = repetition_loss(scores, samples, ratios.to(scores), self._config.tau)
+        return total / len(batch.poems)
 
     def _translate_ahead(self, step: int) -> list[_Translated]:
         """Translate for several steps at once: decoding is far cheaper in large batches."""
-        training = self._config.train
-        size, steps = training.paper_batch, min(training.translate_every, training.steps - step)
-        form, poems = self._batches.poems(size * steps, "translation", step)
-        paragraphs = self._batches.paragraphs(size * steps, "translation", step)
-        generator = torch.Generator().manual_seed(
-            self._batches.random("sampling", step).getrandbits(63)
-        )
-        chances = torch.rand(len(poems), LONGEST_PROSE, generator=generator)
-        # Rows are dealt to steps in turn, so a step's rows are every `steps`-th.
-        mine = [
-            row
-            for row in range(len(poems))
-            if row // steps % self._worker.world_size == self._worker.rank
-        ]
-        as_prose = translate(
-            self._model, self._codec, [poems[row] for row in mine], (form, "prose"), chances[mine]
-        )
-        as_poems = translate(
-            self._model, self._codec, [paragraphs[row] for row in mine], ("prose", form)
-        )
-        return [
-            _Translated(
-                form, *(texts[turn::steps] for texts in (poems, as_prose, paragraphs, as_poems))
-            )
-            for turn in range(steps)
-        ]
+        training, worker = self._config.train, self._worker
+        steps = min(training.translate_every, training.steps - step)
+        count = training.paper_batch * steps
+        form, poems = self._batches.poems(count, "translation", step)
+        paragraphs = self._batches.paragraphs(count, "translation", step)
+        seed = self._batches.random("sampling", step).getrandbits(63)
+        chances = torch.rand(count, LONGEST_PROSE, generator=torch.Generator().manual_seed(seed))
+        # Rows are dealt to the steps in turn, so a step's rows are every `steps`-th.
+        mine = [row for row in range(count) if row // steps % worker.world_size == worker.rank]
+        into = partial(translate, self._model, self._codec)
+        as_prose = into([poems[row] for row in mine], (form, "prose"), chances[mine])
+        as_poems = into([paragraphs[row] for row in mine], ("prose", form))
+        parts = poems, as_prose, paragraphs, as_poems
+        return [_Translated(form, *(part[turn::steps] for part in parts)) for turn in range(steps)]
 
     def _mean(
         self, my_sources: Sequence[str], texts: list[str], kinds: tuple[Kind, Kind]

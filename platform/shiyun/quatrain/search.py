@@ -10,7 +10,7 @@ from shiyun.quatrain.codec import Codec
 from shiyun.quatrain.guide import FORBIDDEN, Brief, Guide, Lore
 from shiyun.quatrain.model import Translator
 from shiyun.quatrain.vocabulary import UNKNOWN_ID
-from shiyun.text.forms import Form, punctuate
+from shiyun.text.forms import punctuate
 
 BEAM = 16
 # This many times the beam are looked at, so that it can be filled once twins are set aside.
@@ -29,11 +29,13 @@ def search(
     codec: Codec,
     lore: Lore,
     briefs: Sequence[Brief],
-    form: Form,
     beam: int = BEAM,
 ) -> list[list[Found]]:
-    """For each brief, the poems left in its beam, best first. Arrays are [briefs, beams, ...]."""
-    layout = codec.verse[form]
+    """For each brief of one form, the poems left in its beam, best first.
+
+    Arrays are [briefs, beams, ...].
+    """
+    layout = codec.verse[briefs[0].form]
     guide = Guide(lore, briefs, layout, model.device)
     source = model.encode(codec.inputs([brief.text for brief in briefs]), "prose")
     rows = np.arange(len(briefs))[:, None]

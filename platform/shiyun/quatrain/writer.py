@@ -13,7 +13,7 @@ from shiyun.quatrain.request import Candidate, Explanation, LineSource, Request,
 from shiyun.quatrain.search import Found, search
 from shiyun.quatrain.storage import Trained
 from shiyun.text.characters import han_only, is_traditional, to_traditional
-from shiyun.text.forms import Form, lines_of, punctuate
+from shiyun.text.forms import lines_of, punctuate
 from shiyun.text.metre import OPEN, find_faults
 from shiyun.text.prosody import shared_rhyme
 from shiyun.text.rhyme_books import rhyme_book
@@ -37,35 +37,23 @@ class QuatrainWriter:
 
     def fulfil(self, commissions: Sequence[Commission]) -> list[Written]:
         """Commissions have been checked, so none can harm the others of its batch."""
-        jobs = [(brief, each.request) for each in commissions for brief in each.briefs]
-        found = iter(
-            self.find(
-                [brief for brief, _ in jobs],
-                [request.form for _, request in jobs],
-                [request.candidates for _, request in jobs],
-            )
-        )
+        briefs = [brief for each in commissions for brief in each.briefs]
+        found = iter(self.find(briefs))
         return [self._present(each, [next(found) for _ in each.briefs]) for each in commissions]
 
-    def find(
-        self, briefs: Sequence[Brief], forms: Sequence[Form], counts: Sequence[int]
-    ) -> list[list[Found]]:
-        """Up to `counts` different poems for each brief. Each search steers away from the last."""
+    def find(self, briefs: Sequence[Brief]) -> list[list[Found]]:
+        """The candidates for each brief, best first. Each search steers away from those before."""
         model, codec = self.trained.model, self.trained.codec
         found: list[list[Found]] = [[] for _ in briefs]
         texts = [brief.text for brief in briefs]
-        for turn in range(max(counts, default=0)):
-            pending = [
-                form if turn < count else None for form, count in zip(forms, counts, strict=True)
-            ]
-            for form, rows in batches_by_form(texts, pending, SEARCH_BATCH):
+        for turn in range(max((brief.candidates for brief in briefs), default=0)):
+            pending = [brief.form if turn < brief.candidates else None for brief in briefs]
+            for _, rows in batches_by_form(texts, pending, SEARCH_BATCH):
                 steered = [
-                    replace(briefs[row], unlike=tuple(each.poem for each in found[row]))
-                    for row in rows
+                    replace(briefs[row], unlike=[each.poem for each in found[row]]) for row in rows
                 ]
-                for row, brief, beam in zip(
-                    rows, steered, search(model, codec, self._lore, steered, form), strict=True
-                ):
+                beams = search(model, codec, self._lore, steered)
+                for row, brief, beam in zip(rows, steered, beams, strict=True):
                     found[row] += [each for each in beam if _is_new(each.poem, brief)][:1]
         return [sorted(poems, key=lambda each: -each.score) for poems in found]
 

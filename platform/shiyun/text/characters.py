@@ -72,6 +72,12 @@ def unreadable(text: str) -> list[str]:
     return list(dict.fromkeys(_FOREIGN.findall(folded) + _SYMBOL.findall(folded)))
 
 
+def table_rows(name: str) -> list[str]:
+    """The rows of a table of characters in this package, without its comments."""
+    rows = files("shiyun.text").joinpath(name).read_text("utf-8").splitlines()
+    return [row for row in rows if not row.startswith("#")]
+
+
 def _spell_numbers(text: str) -> str:
     """Numbers under a hundred, which are the ones that a poem can use."""
 
@@ -97,6 +103,5 @@ def _converter(way: str) -> opencc.OpenCC:
 
 @cache
 def _variants() -> dict[int, str]:
-    rows = files("shiyun.text").joinpath("variants.txt").read_text("utf-8").splitlines()
-    groups = [group for row in rows if not row.startswith("#") for group in row.split()]
+    groups = [group for row in table_rows("variants.txt") for group in row.split()]
     return {ord(variant): group[0] for group in groups for variant in group[1:]}

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from shiyun.core.errors import UserError
-from shiyun.text.characters import fold, han_only
+from shiyun.text.characters import fold, han_only, table_rows
 
 BookName = Literal["pingshui", "xinyun"]
 
@@ -45,9 +45,15 @@ class RhymeBook:
     name: BookName
     level_groups: list[Group]
     entries: dict[str, frozenset[Group]]
+    usual_tones: dict[str, bool]
 
     def groups(self, character: str) -> frozenset[Group]:
         return self.entries.get(character, frozenset())
+
+    def usual_groups(self, character: str) -> set[Group]:
+        """Without the readings that hardly anyone means, such as the level one of 不."""
+        usual = self.usual_tones.get(character)
+        return {group for group in self.groups(character) if usual in (None, group.tone)}
 
     def tones(self, character: str) -> set[bool]:
         """The tones that a character can be read in. One that the book lacks fits either."""
@@ -76,7 +82,12 @@ def rhyme_book(name: BookName = "pingshui") -> RhymeBook:
         if group.tone:
             level_groups[group] = None
     frozen = {character: frozenset(groups) for character, groups in entries.items()}
-    return RhymeBook(name, list(level_groups), frozen)
+    return RhymeBook(name, list(level_groups), frozen, _usual_tones() if name == "pingshui" else {})
+
+
+def _usual_tones() -> dict[str, bool]:
+    rows = (row.split() for row in table_rows("usual_tones.txt"))
+    return {character: tone == "平" for tone, characters in rows for character in characters}
 
 
 def _pingshui() -> Iterator[tuple[str, Group]]:

@@ -15,14 +15,12 @@ _CHUNK = 256
 
 def write(model: str, text: str | None, file: Path | None, options: Options) -> Iterator[Written]:
     """Every paragraph is checked before the first is written."""
-
-    if (text is None) == (file is None):
+    if text is not None and file is None:
+        paragraphs = [("", text)]
+    elif text is None and file is not None:
+        paragraphs = [(f"{row.place}: ", row.fields[0].strip()) for row in read_paragraphs(file)]
+    else:
         raise UserError("Give a paragraph of Chinese, or --file with one paragraph a line.")
-    paragraphs = (
-        [(f"{row.place}: ", row.fields[0].strip()) for row in read_paragraphs(file)]
-        if file
-        else [("", text)]
-    )
     if not paragraphs:
         raise UserError(f"{file} is empty.")
     commissions = []
