@@ -16,7 +16,7 @@ Try next, after `source .venv/bin/activate`:
   curl {serve}/v1/quatrains -H 'Content-Type: application/json' \\
        -d '{{"text": "春天来了，燕子飞回旧时的屋檐。"}}'
   ray job submit experiments/sweep_padding.py seed=1   # the same sweep, as a Ray job
-  shiyun train quatrain profile=desk                   # better poems, in half an hour
+  shiyun train quatrain profile=desk                   # better poems, in under 40 minutes
   shiyun down                                          # stop the services"""
 
 

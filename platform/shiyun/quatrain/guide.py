@@ -21,7 +21,7 @@ from shiyun.text.rhyme_books import BookName, rhyme_book
 # finishes its poem, whose faults are then reported.
 FORBIDDEN = 1000.0
 TWIN = 100.0
-ODD_PAIR = 0.7
+ODD_PAIR = 1.5
 REPEAT, REPEATED_PAIR = 1.0, 3.0
 SAME_AS_EARLIER = 0.7
 TASTE = 0.6
