@@ -61,7 +61,7 @@ def likelihoods(
 def main(file: str, model: str = "quatrain@champion") -> None:
     questions = [json.loads(line) for line in Path(file).read_text("utf-8").splitlines()]
     translations = [
-        normalise_prose(each["translation"]) for each in questions for _ in range(CHOICES)
+        normalise_prose(each["translation"]) or "。" for each in questions for _ in range(CHOICES)
     ]
     verses = [fold(choice) for each in questions for choice in each["choices"]]
     answers = torch.tensor([each["answer"] for each in questions])

@@ -29,8 +29,9 @@ def quickstart(settings: Settings, port: int | None) -> QuickstartResult:
     # A port in use, a mistake in the settings or a failed download shows before anything starts.
     services.check_port(port)
     plan = plan_sweep("quatrain", {"padding": get_args(Schema)}, settings)
+    # The services start afterwards: they take a third as much memory again as the sweep.
+    result = sweep(plan)
     with services.starting(port):
-        result = sweep(plan)
         url, champion = services.status()["serve"], str(registry.resolve(plan.configs[0].name))
         poems = [_ask(url, text, champion) for text in EXAMPLES]
     return QuickstartResult(result, poems, services.status())
