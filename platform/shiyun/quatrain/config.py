@@ -26,13 +26,13 @@ class Data(Section):
     valid: UserPath | None = None
     test: UserPath | None = None
     exclude: UserPath | None = None
-    characters: Annotated[int, Field(ge=10, le=20_000)] = 5000
+    characters: Annotated[int, Field(ge=10, le=20_000)] = 4000
 
 
 class Shape(Section):
-    width: PositiveInt = 192
-    heads: PositiveInt = 3
-    feed_forward: PositiveInt = 512
+    width: PositiveInt = 128
+    heads: PositiveInt = 2
+    feed_forward: PositiveInt = 320
     encoder_layers: PositiveInt = 2
     decoder_layers: PositiveInt = 2
     shared_layers: NonNegativeInt = 2
@@ -50,17 +50,17 @@ class Shape(Section):
 
 
 class Training(Section):
-    steps: PositiveInt = 720
-    warm_share: Share = 0.875
-    batch: PositiveInt = 48
-    paper_batch: PositiveInt = 16
-    learning_rate: PositiveFloat = 0.007
+    steps: PositiveInt = 540
+    warm_share: Share = 0.85
+    batch: PositiveInt = 32
+    paper_batch: PositiveInt = 8
+    learning_rate: PositiveFloat = 0.009
     optimizer: Literal["muon", "adam"] = "muon"
     embeddings: Literal["contexts", "random"] = "contexts"
     precision: Literal["auto", "fp32"] = "auto"
     reverse_every: PositiveInt = 8
     translate_every: PositiveInt = 4
-    validations: PositiveInt = 8
+    validations: PositiveInt = 6
 
     @property
     def warm_steps(self) -> int:
@@ -113,6 +113,7 @@ PROFILES: dict[str, dict[str, Any]] = {
         "train.steps": 5600,
         "train.warm_share": 0.84,
         "train.batch": 64,
+        "train.paper_batch": 16,
         "train.learning_rate": 0.004,
     },
     "full": {
