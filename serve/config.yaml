@@ -3,12 +3,16 @@ http_options:
   host: 127.0.0.1 # Serve's default for a config file is every interface
   port: 8000
 
+logging_config:
+  enable_access_log: false # raters' links would be in it
+
 applications:
   - name: shiyun
     route_prefix: /
     import_path: serve.app:build
     args:
-      model: quatrain@champion
+      quatrain: quatrain@champion
+      style: style@champion
     deployments:
       - name: Poet
         num_replicas: 1

@@ -17,7 +17,7 @@ settings.load_profile("seeded")
 def home(tmp_path, monkeypatch):
     """No test sees the user's own state or settings."""
     monkeypatch.setenv("SHIYUN_HOME", str(tmp_path / "state"))
-    for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS", "SHIYUN_MIRROR"):
+    for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS", "SHIYUN_MIRROR", "SHIYUN_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     return tmp_path / "state"
 
@@ -39,6 +39,13 @@ def poor_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def writer(good_folder):
     return shiyun.load(good_folder)
+
+
+@pytest.fixture(scope="session")
+def bert_folder(tmp_path_factory):
+    import toy_style
+
+    return toy_style.tiny_bert(tmp_path_factory.mktemp("bert"))
 
 
 @dataclass

@@ -4,11 +4,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from shiyun.core.errors import UserError
+from shiyun.core.errors import UserError, WrongTaskError
 from shiyun.core.model_folder import read_manifest
 from shiyun.core.task import Task
 
-_MODULES = {"quatrain": "shiyun.quatrain.task"}
+_MODULES = {"quatrain": "shiyun.quatrain.task", "style": "shiyun.style.task"}
+TASK_NAMES = tuple(_MODULES)
 
 
 def task_named(name: str) -> Task:
@@ -22,5 +23,11 @@ def task_of(folder: Path) -> Task:
     return task_named(read_manifest(folder).task)
 
 
-def open_model(folder: Path) -> Any:
-    return task_of(folder).load(folder)
+def open_model(folder: Path, name: str | None = None, task: str | None = None) -> Any:
+    """`name` is what its results will call it. With `task`, a model of another task is refused."""
+    found = read_manifest(folder).task
+    if task not in (None, found):
+        raise WrongTaskError(f"{name} is a {found} model, and this needs a {task} one.")
+    model = task_named(found).load(folder)
+    model.name = name or model.name
+    return model

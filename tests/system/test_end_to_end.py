@@ -1,18 +1,11 @@
 """Real Ray, MLflow and HTTP, driven as a user drives them. The stack's tests run in order."""
 
 import json
-import os
 import signal
-import subprocess
 import sys
-import sysconfig
-import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
-import psutil
 import pytest
 import requests
 import torch
@@ -21,8 +14,8 @@ from mlflow import MlflowClient
 from safetensors.torch import load_file
 
 import toy
-from shiyun.core.daemon import free_port
 from shiyun.text.forms import form_of
+from stack import eventually, new_user, runs_of
 from toy import ROOT, TEXT
 
 SWEEP = "experiments/sweep_padding.py"
@@ -37,72 +30,6 @@ import ray._private.services, ray.scripts.scripts
 del ray._private.services.node_ip_address_from_perspective
 ray.scripts.scripts.main()
 """
-
-
-class User:
-    """Someone with a home, a state folder and a Ray folder of their own."""
-
-    def __init__(self, folder, ray_folder):
-        self.folder, self.port = folder, free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
-        self.settings = toy.TINY | toy.files_in(folder)
-        inherited = set(os.environ) - {"MLFLOW_TRACKING_URI", "RAY_ADDRESS", "RAY_AUTH_TOKEN_PATH"}
-        self.environment = {name: os.environ[name] for name in inherited} | {
-            "HOME": str(folder),
-            "SHIYUN_HOME": str(folder / "state"),
-            "RAY_TMPDIR": ray_folder,
-            "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"],
-        }
-
-    def start(self, *command, cwd=ROOT):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        return subprocess.Popen(list(map(str, command)), env=self.environment, cwd=cwd, **pipes)
-
-    def run(self, *command, cwd=ROOT, fails=False):
-        process = self.start(*command, cwd=cwd)
-        out, err = process.communicate(timeout=400)
-        assert bool(process.returncode) == fails and "Traceback" not in out + err, out + err
-        return err if fails else out
-
-    def arguments(self, **changes):
-        return toy.arguments(self.settings | changes)
-
-    def post(self, body):
-        return requests.post(f"{self.url}/v1/quatrains", json=body, timeout=60)
-
-    def serves(self, model):
-        return self.post({"text": TEXT}).json().get("model") == model
-
-    def store(self):
-        return MlflowClient(f"sqlite:///{self.folder}/state/mlflow/mlflow.db")
-
-    def processes(self):
-        found = psutil.process_iter(["environ"])
-        mine = self.environment["RAY_TMPDIR"]
-        return [each for each in found if (each.info["environ"] or {}).get("RAY_TMPDIR") == mine]
-
-
-@contextmanager
-def new_user(folder):
-    # Short, because Ray makes sockets in it.
-    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as ray_folder:
-        user = User(folder, ray_folder)
-        try:
-            yield user
-        finally:
-            user.run("shiyun", "down")
-
-
-def eventually(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.2)
-
-
-def runs_of(store, experiment="quatrain"):
-    found = store.get_experiment_by_name(experiment)
-    return store.search_runs([found.experiment_id]) if found else []
 
 
 @pytest.fixture(scope="class")
@@ -235,7 +162,7 @@ class TestTheStack:
     def test_serve_run_takes_the_shipped_config(self, user):
         config = yaml.safe_load((ROOT / "serve/config.yaml").read_text())
         config["http_options"]["port"] = user.port
-        config["applications"][0]["args"]["model"] = "quatrain@2"
+        config["applications"][0]["args"]["quatrain"] = "quatrain@2"
         (user.folder / "config.yaml").write_text(yaml.safe_dump(config))
         process = user.start("serve", "run", user.folder / "config.yaml")
         try:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from shiyun.cli.output import Arguments, Json, print_json
+from shiyun.cli.output import Arguments, Json, print_json, print_table
 
 app = typer.Typer(help="Get the corpora, and check your own files.", no_args_is_help=True)
 
@@ -26,7 +26,10 @@ def fetch(arguments: Arguments = None, json: Json = False) -> None:
 @app.command()
 def check(
     file: Path,
-    kind: Annotated[Literal["poems", "prose", "pairs"], typer.Option(help="What it holds.")],
+    kind: Annotated[
+        Literal["poems", "prose", "pairs", "style", "preferences"],
+        typer.Option(help="What it holds. `poems` are quatrains, and `style` modern poems."),
+    ],
     json: Json = False,
 ) -> None:
     """Read a file or folder as training would, and count what is kept and dropped."""
@@ -37,3 +40,24 @@ def check(
         print_json({"kept": len(cleaned.kept), "dropped": cleaned.dropped})
     else:
         print(f"{file}: {cleaned}.")
+
+
+@app.command()
+def describe(
+    poems: Annotated[Path | None, typer.Argument(help="The bundled ones by default.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Save the Dataset to this new folder.")] = None,
+    json: Json = False,
+) -> None:
+    """Count the themes and word classes of a corpus of modern poems."""
+    from shiyun.workflows.describe import describe_corpus
+
+    found = describe_corpus(poems, out)
+    if json:
+        print_json(found)
+        return
+    print(f"{found['poems']:,} poems, {found['characters']:,} Han characters.")
+    for part in ("themes", "splits", "word_classes"):
+        counts, total = found[part], sum(found[part].values())
+        rows = [[name, str(count), f"{count / total:.1%}"] for name, count in counts.items()]
+        print()
+        print_table([[part.replace("_", " "), "count", "share"], *rows])

@@ -2,7 +2,7 @@
 
 import typer
 
-from shiyun.cli import data, models, scoring, services, training, writing
+from shiyun.cli import data, models, scoring, services, study, training, writing
 from shiyun.core.errors import plain_exit
 
 app = typer.Typer(
@@ -17,14 +17,18 @@ for command in (
     services.up,
     services.status,
     services.down,
+    services.token,
     training.train,
     writing.write,
+    writing.compose,
     scoring.evaluate,
     scoring.score,
+    scoring.imagery,
 ):
     app.command()(command)
 app.add_typer(data.app, name="data")
 app.add_typer(models.app, name="models")
+app.add_typer(study.app, name="study")
 
 
 def main() -> None:

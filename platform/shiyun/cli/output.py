@@ -1,6 +1,5 @@
 """What commands print on standard output, and the options that they share."""
 
-import dataclasses
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ DEFAULT_MODEL = "quatrain@champion"
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 Model = Annotated[str, typer.Option(help="A model folder, or a registry name.")]
 Out = Annotated[Path | None, typer.Option(help="Also copy the model to this new folder.")]
+ReportFolder = Annotated[Path | None, typer.Option(help="A new folder for the report.")]
 Port = Annotated[int | None, typer.Option(min=1, max=65535, help="For HTTP. 8000 by default.")]
 Arguments = Annotated[
     list[str] | None,
@@ -21,7 +21,11 @@ Arguments = Annotated[
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, ensure_ascii=False, default=dataclasses.asdict), flush=True)
+    print(json.dumps(value, ensure_ascii=False, default=_plain), flush=True)
+
+
+def _plain(value: Any) -> Any:
+    return str(value) if isinstance(value, Path) else vars(value)
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

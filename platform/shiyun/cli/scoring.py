@@ -1,11 +1,11 @@
-"""`shiyun evaluate` and `shiyun score`."""
+"""`shiyun evaluate`, `score` and `imagery`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from shiyun.cli.output import DEFAULT_MODEL, Json, Model, print_json, print_table
+from shiyun.cli.output import DEFAULT_MODEL, Json, Model, ReportFolder, print_json, print_table
 from shiyun.core.errors import UserError
 
 if TYPE_CHECKING:
@@ -46,6 +46,30 @@ def score(
             f"{sum(each.rhyme for each in checks)} rhyme, and "
             f"{sum(each.tones for each in checks)} keep the basic tone rule."
         )
+
+
+def imagery(
+    poems: Annotated[Path, typer.Argument(help="Anyone's modern poems: a file or folder.")],
+    reference: Annotated[
+        Path | None, typer.Option(help="Poems in the style. The bundled ones by default.")
+    ] = None,
+    contrast: Annotated[Path | None, typer.Option(help="Poems in another style.")] = None,
+    lexicon: Annotated[Path | None, typer.Option(help="Images to add or to stop.")] = None,
+    out: ReportFolder = None,
+    json: Json = False,
+) -> None:
+    """Measure how far poems share their commonest images with a reference."""
+    from shiyun.scoring.imagery import curve_rows
+    from shiyun.workflows.imagery import compare_imagery
+
+    result = compare_imagery(poems, reference, contrast, lexicon, out)
+    if json:
+        others = {name: curve for name, curve in result.curves.items() if name != "poems"}
+        figures = vars(result.curves["poems"]) | others
+        print_json(figures | {"images": result.images, "plots": result.plots})
+    else:
+        print_table(curve_rows(result.curves))
+        print("\n`real` is poems of the reference, against the rest of it. Plots:", *result.plots)
 
 
 def _show_evaluation(result: dict[str, Any]) -> None:

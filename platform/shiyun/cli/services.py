@@ -1,15 +1,23 @@
-"""`shiyun up`, `status` and `down`."""
+"""`shiyun up`, `status`, `down` and `token`."""
 
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from shiyun.cli.output import Json, Port, print_json
 
 
-def up(port: Port = None, json: Json = False) -> None:
+def up(
+    port: Port = None,
+    share: Annotated[
+        bool, typer.Option("--share", help="Let other machines reach HTTP, by link or token.")
+    ] = False,
+    json: Json = False,
+) -> None:
     """Start a local Ray head, the MLflow UI and the HTTP service."""
     from shiyun.workflows import services
 
-    show_status(services.up(port), json)
+    show_status(services.up(port, share), json)
 
 
 def status(json: Json = False) -> None:
@@ -30,13 +38,20 @@ def down(json: Json = False) -> None:
         print(f"Stopped {', and '.join(stopped)}." if stopped else "Nothing was running.")
 
 
+def token() -> None:
+    """Print the token that the HTTP service asks of other machines."""
+    from shiyun.core.access import service_token
+
+    print(service_token())
+
+
 def show_status(status: dict[str, Any], json: bool) -> None:
     if json:
         print_json(status)
         return
     models = ", ".join(dict.fromkeys(status["models"].values())) or "no model yet"
     for title, url, remark in (
-        ("HTTP API", status["serve"], f" (serving {models})"),
+        ("Studio", status["serve"], f" (serving {models})"),
         ("MLflow UI", status["mlflow"], ""),
         ("Ray", status["ray"], f" (jobs run in {status['jobs_run_in']})"),
     ):

@@ -10,13 +10,15 @@ from shiyun.cli.services import show_status
 
 _NEXT_STEPS = """
 See the sweep at {mlflow}{page}
+Write poems in your browser at {serve}
 
 Try next, after `source .venv/bin/activate`:
   shiyun write 雨停了，月亮从山后升起来，照着空无一人的小桥。 --explain
   curl {serve}/v1/quatrains -H 'Content-Type: application/json' \\
        -d '{{"text": "春天来了，燕子飞回旧时的屋檐。"}}'
   ray job submit experiments/sweep_padding.py seed=1   # the same sweep, as a Ray job
-  shiyun train quatrain profile=desk                   # better poems, in under 40 minutes
+  shiyun train quatrain profile=desk                   # better poems, in 40 to 90 minutes
+  ray job submit experiments/sweep_beta.py             # free verse in a style
   shiyun down                                          # stop the services"""
 
 
@@ -38,7 +40,7 @@ def quickstart(arguments: Arguments = None, port: Port = None, json: Json = Fals
 
 
 def train(
-    task: Annotated[str, typer.Argument(help="quatrain")],
+    task: Annotated[str, typer.Argument(help="quatrain or style")],
     arguments: Arguments = None,
     out: Out = None,
     json: Json = False,

@@ -1,4 +1,4 @@
-"""`shiyun write`."""
+"""`shiyun write` and `shiyun compose`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -48,6 +48,36 @@ def write(
     )
     for written in write(model, text, file, options):
         print(written.model_dump_json(), flush=True) if json else _show(written)
+
+
+def compose(
+    prompt: Annotated[str, typer.Argument(help="A subject, an instruction or opening lines.")] = "",
+    theme: Annotated[str, typer.Option(help="Such as love, pastoral or 哲理.")] = "",
+    opening: Annotated[str, typer.Option(help="Lines to go on from.")] = "",
+    count: Annotated[int, typer.Option("--count", "-n", help="How many poems.")] = 1,
+    model: Model = "style@champion",
+    seed: Annotated[int | None, typer.Option(help="A seed gives its poems again.")] = None,
+    temperature: Annotated[float | None, typer.Option(help="Higher is more daring.")] = None,
+    code: Annotated[int | None, typer.Option(help="A style code, for an SPG model.")] = None,
+    json: Json = False,
+) -> None:
+    """Compose modern poems in a trained style."""
+    from shiyun.core.progress import note
+    from shiyun.style.request import Request
+    from shiyun.workflows.loading import load_model
+
+    request = Request.of(
+        prompt=prompt, theme=theme, opening=opening, seed=seed, temperature=temperature, code=code
+    )
+    for number, poem in enumerate(load_model(model, "style").compose_many(count, **dict(request))):
+        if json:
+            print(poem.model_dump_json())
+            continue
+        print(f"\n---\n\n{poem}" if number else poem, flush=True)
+        if not poem.ended:
+            note("  It was stopped at the length limit.")
+        if poem.recited:
+            note("  It repeats 12 characters or more of a training poem.")
 
 
 def _kept_lines(arguments: list[str]) -> dict[str, str]:

@@ -41,8 +41,9 @@ def connected() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Allotment:
-    """What each worker gets, and how many runs go at once."""
+    """How many workers a run has, what each gets, and how many runs go at once."""
 
+    workers: int
     cpus: int
     gpus: int
     concurrent_runs: int
@@ -77,4 +78,4 @@ def share_out(nodes: list[dict[str, float]], scaling: Scaling, runs: int) -> All
         if sum(min(node["CPU"] // each, node[unit]) for node in nodes)
         >= concurrent_runs * scaling.workers
     )
-    return Allotment(cpus, int(use_gpu), concurrent_runs)
+    return Allotment(scaling.workers, cpus, int(use_gpu), concurrent_runs)

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
@@ -13,33 +14,33 @@ from ray.train.torch import TorchTrainer, get_device
 from ray.util.queue import Empty, Queue
 
 from shiyun.cluster.connection import Allotment
-from shiyun.cluster.trial import Finished, OnReport, Outcome, Unfinished, train_and_score
-from shiyun.core.config import RunConfig
-from shiyun.core.task import Corpus, Task, Worker
+from shiyun.cluster.trial import Job, OnReport, Unfinished, carry_out
+from shiyun.core.task import Corpus, Worker
 
 
 def run_on_workers(
-    task: Task,
-    config: RunConfig,
+    job: Job,
     corpus: Corpus,
+    stages: Mapping[str, Path],
     allotment: Allotment,
     storage: Path,
     on_report: OnReport,
-) -> Outcome:
+) -> Path | Unfinished:
+    """Gives the job's folder, which is under `storage`."""
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")
     # Train's callbacks run in its controller, so reports come to this process by a queue.
     reports = Queue(actor_options={"num_cpus": 0})
     trainer = TorchTrainer(
         _worker_loop,
         train_loop_config={
-            "task": task,
-            "config": config,
+            "job": job,
+            "stages": stages,
             "corpus": ray.put(corpus),
             "cpus": allotment.cpus,
             "reports": reports,
         },
         scaling_config=ray.train.ScalingConfig(
-            num_workers=config.scaling.workers,
+            num_workers=allotment.workers,
             use_gpu=bool(allotment.gpus),
             resources_per_worker={name: n for name, n in allotment.resources.items() if n},
         ),
@@ -56,7 +57,7 @@ def run_on_workers(
         return Unfinished.failed(error)
     checkpoint = result.result().checkpoint
     assert checkpoint is not None
-    return Finished.read(checkpoint.path)
+    return Path(checkpoint.path)
 
 
 def _fit_in_background(trainer: TorchTrainer) -> Future[ray.train.Result]:
@@ -73,15 +74,15 @@ def _fit_in_background(trainer: TorchTrainer) -> Future[ray.train.Result]:
     return result
 
 
-def _worker_loop(job: dict[str, Any]) -> None:
+def _worker_loop(given: dict[str, Any]) -> None:
     context = ray.train.get_context()
     rank = context.get_world_rank()
     worker = Worker(
-        report=job["reports"].put if rank == 0 else lambda report: None,
+        report=given["reports"].put if rank == 0 else lambda report: None,
         device=str(get_device()),
         rank=rank,
         world_size=context.get_world_size(),
+        stages=given["stages"],
     )
-    corpus = ray.get(job["corpus"])
-    with train_and_score(job["task"], job["config"], corpus, worker, job["cpus"]) as folder:
+    with carry_out(given["job"], ray.get(given["corpus"]), worker, given["cpus"]) as folder:
         ray.train.report({}, ray.train.Checkpoint.from_directory(folder) if folder else None)

@@ -15,6 +15,8 @@ from shiyun.core.errors import UserError
 from shiyun.core.task import Corpus, Report, Scorecard, Task, Worker
 
 OnReport = Callable[[Report], None]
+# Work for Ray's workers. The one of rank 0 makes the folder, and leaves the result in it.
+Job = Callable[[Corpus, Path, Worker], None]
 
 _MODEL, _SCORES = "model", "scores.json"
 
@@ -53,19 +55,24 @@ class Unfinished:
 Outcome = Finished | Unfinished
 
 
-@contextmanager
 def train_and_score(
-    task: Task, config: RunConfig, corpus: Corpus, worker: Worker, cpus: int
-) -> Iterator[Path | None]:
-    """Yield the checkpoint folder on rank 0. The scores are of the model as saved and reloaded."""
+    task: Task, config: RunConfig, corpus: Corpus, folder: Path, worker: Worker
+) -> None:
+    """The scores are of the model as saved and reloaded."""
+    task.train(config, corpus, folder / _MODEL, worker)
+    if worker.rank == 0:
+        model = task.load(folder / _MODEL, worker.device)
+        scores = Scores(valid=task.validate(model, corpus), test=task.test(model, corpus))
+        (folder / _SCORES).write_text(scores.model_dump_json(), encoding="utf-8")
+
+
+@contextmanager
+def carry_out(job: Job, corpus: Corpus, worker: Worker, cpus: int) -> Iterator[Path | None]:
+    """Yield the job's folder on rank 0."""
     torch.set_num_threads(cpus)
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        task.train(config, corpus, folder / _MODEL, worker)
-        if worker.rank == 0:
-            model = task.load(folder / _MODEL, worker.device)
-            scores = Scores(valid=task.validate(model, corpus), test=task.test(model, corpus))
-            (folder / _SCORES).write_text(scores.model_dump_json(), encoding="utf-8")
+        folder = Path(scratch) / "result"
+        job(corpus, folder, worker)
         yield folder if worker.rank == 0 else None
 
 

@@ -17,11 +17,26 @@ Settings = Mapping[str, Any]
 # Made absolute at once, because Ray's workers run in other folders.
 UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
+Share = Annotated[float, Field(ge=0, le=1)]
+
 MODEL_NAME = r"\w[\w-]{0,63}"
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Body(BaseModel):
+    """What a user asks of a model."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def of(cls, **fields: Any) -> Self:
+        try:
+            return cls(**fields)
+        except ValidationError as invalid:
+            raise UserError(describe_invalid(invalid.errors())) from None
 
 
 class Scaling(Section):

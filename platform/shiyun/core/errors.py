@@ -10,8 +10,12 @@ class UserError(Exception):
     """The message names the cause and, where there is one, the remedy."""
 
 
-class ModelNotFoundError(UserError):
-    """The registry has no such model."""
+class NotFoundError(UserError):
+    """There is no such model, study or link."""
+
+
+class WrongTaskError(UserError):
+    """The model exists, but does something else."""
 
 
 @contextmanager

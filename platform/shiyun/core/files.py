@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 
 import charset_normalizer
@@ -38,6 +39,13 @@ def require_vacant(folder: Path) -> None:
     """Refuse an output folder that holds anything, before any work is spent on filling it."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} already exists and is not empty. Choose a new folder.")
+
+
+def report_folder(chosen: Path | None, name: str) -> Path:
+    """Where a report will go: the user's new folder, or else a new one in Shiyun's home."""
+    folder = chosen or state_folder("reports") / f"{name}-{datetime.now():%Y%m%d-%H%M%S-%f}"
+    require_vacant(folder)
+    return folder.absolute()
 
 
 def read_text(path: Path) -> str:

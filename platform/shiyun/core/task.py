@@ -7,6 +7,8 @@ from typing import Any, Protocol
 
 from shiyun.core.config import RunConfig
 
+RECORD, SUMMARY = "record", "summary.txt"
+
 
 @dataclass(frozen=True)
 class Report:
@@ -25,6 +27,21 @@ class Worker:
     device: str = "cpu"
     rank: int = 0
     world_size: int = 1
+    # The folder of each stage that came before, by name.
+    stages: Mapping[str, Path] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Early work that runs can share. It is done once for its inputs and the stages before it.
+
+    `run` takes what `Task.train` does. If it leaves RECORD/SUMMARY, that is shown, and all of
+    RECORD is logged with every run that uses the stage.
+    """
+
+    name: str
+    inputs: Mapping[str, Any]
+    run: Callable[[Any, Any, Path, Worker], None]
 
 
 @dataclass(frozen=True)
@@ -39,6 +56,8 @@ class Scorecard:
     metrics: dict[str, float]
     statistics: list[list[float]]
     samples: list[dict[str, str]]
+    # Why the model must not be promoted, whatever its score.
+    faults: list[str] = field(default_factory=list)
 
 
 class Corpus(Protocol):
@@ -51,9 +70,14 @@ class Corpus(Protocol):
 class Task(Protocol):
     name: str
     config: type[RunConfig]
+    # The validation metrics that a ranking shows beside the deciding one.
+    headline: Sequence[str]
 
     def prepare(self, config: Any) -> Corpus:
         """Fetch, clean and split the data. Runs in the driver."""
+
+    def stages(self, config: Any, corpus: Any) -> Sequence[Stage]:
+        """What must be done, in order, before `train`."""
 
     def train(self, config: Any, corpus: Any, folder: Path, worker: Worker) -> None:
         """Train. The worker of rank 0 leaves a model in `folder`."""
@@ -66,6 +90,9 @@ class Task(Protocol):
 
     def test(self, model: Any, corpus: Any) -> Scorecard | None:
         """Score a model on the data that results are reported on, if there is any."""
+
+    def faults(self, model: Any) -> list[str]:
+        """Check afresh for what bars a model from being champion."""
 
     def contest(self, challenger: Any, champion: Any) -> tuple[Scorecard, Scorecard]:
         """Score two models afresh, on the same held-out data."""

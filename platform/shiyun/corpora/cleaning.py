@@ -5,8 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
+from shiyun.core.errors import UserError
+from shiyun.core.progress import note
 from shiyun.text.characters import PAUSES, fold, han_only, has_foreign, normalise_prose
 from shiyun.text.forms import Form, form_of, lines_of, punctuate
 
@@ -56,6 +59,18 @@ def clean(rows: Iterable[Row], cleaner: Callable[[Row], Iterable[Item]]) -> Clea
         except UnusableError as reason:
             dropped[str(reason)] += 1
     return Cleaned(list(kept), dropped)
+
+
+def usable(path: Path | None, read: Callable[[Path], Cleaned[Item]]) -> list[Item]:
+    """What a user's file holds, with a note of anything dropped from it."""
+    if path is None:
+        return []
+    cleaned = read(path)
+    if not cleaned.kept:
+        raise UserError(f"Nothing in {path} can be used: {cleaned}.")
+    if cleaned.dropped:
+        note(f"{path}: {cleaned}.")
+    return cleaned.kept
 
 
 def as_quatrain(text: str) -> str:

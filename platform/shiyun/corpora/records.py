@@ -10,12 +10,22 @@ from typing import Any, NamedTuple
 from shiyun.core.errors import UserError
 from shiyun.core.files import read_text
 
-SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".jsonl")
+TABLES = (".csv", ".tsv", ".json", ".jsonl")
+SUFFIXES = (".txt", *TABLES)
 
 # The names that a field may go by, in lower case, the likeliest first.
 FIELD_NAMES = {
     "poem": ("poem", "poems", "paragraphs", "诗", "诗句", "诗歌", "古诗", "原文"),
     "vernacular": ("vernacular", "prose", "translation", "白话", "白话文", "译文", "翻译"),
+    "title": ("title", "标题", "题目", "诗题"),
+    "theme": ("theme", "type", "主题", "题材", "类型"),
+    "prompt": ("prompt", "提示", "提示词", "vernacular", "白话", "译文"),
+    "chosen": ("chosen", "优选", "胜出"),
+    "rejected": ("rejected", "落选"),
+    "ranking": ("ranking", "排序", "排名"),
+    "form": ("literature", "form", "体裁"),
+    "rater": ("rater", "评分人", "评审"),
+    "group": ("group", "组别"),
 }
 _ANY_TEXT = ("text", "content", "正文", "内容", "文本")
 
@@ -23,6 +33,16 @@ _ANY_TEXT = ("text", "content", "正文", "内容", "文本")
 class Record(NamedTuple):
     place: str  # the file and line, for messages
     fields: tuple[str, ...]
+    cells: dict[str, Any]  # the whole row, as it was read
+
+    def raw(self, field: str) -> Any:
+        """A field that a row may lack, or that may be more than text."""
+        column = _column(list(self.cells), _names_of(field))
+        return None if column is None else self.cells[column]
+
+    def text(self, field: str) -> str:
+        value = self.raw(field)
+        return "" if value is None else str(value).strip()
 
 
 def read_records(path: Path, fields: Sequence[str]) -> Iterator[Record]:
@@ -30,7 +50,7 @@ def read_records(path: Path, fields: Sequence[str]) -> Iterator[Record]:
 
     Plain text has one unnamed field a line, and its blank lines are kept.
     """
-    for file in _files(path):
+    for file in files_of(path):
         text = read_text(file)
         match file.suffix.lower():
             case ".csv" | ".tsv":
@@ -44,14 +64,15 @@ def read_records(path: Path, fields: Sequence[str]) -> Iterator[Record]:
                     if line.strip():
                         yield _pick(place, _parse_json(line, place), fields)
             case _ if len(fields) == 1:
-                yield from (Record(place, (line,)) for place, line in _lines(file, text + "\n"))
+                for place, line in _lines(file, text + "\n"):
+                    yield Record(place, (line,), {})
             case _:
                 raise UserError(
                     f"{file} must be CSV, TSV, JSON or JSON Lines, with {' and '.join(fields)}."
                 )
 
 
-def _files(path: Path) -> list[Path]:
+def files_of(path: Path) -> list[Path]:
     if not path.is_dir():
         if path.suffix.lower() in (".xlsx", ".xls", ".docx", ".doc", ".pdf", ".parquet"):
             raise UserError(f"{path} cannot be read. Save it as one of {', '.join(SUFFIXES)}.")
@@ -101,12 +122,17 @@ def _table(file: Path, text: str, fields: Sequence[str]) -> Iterator[Record]:
 
 def _columns(names: Sequence[str], fields: Sequence[str]) -> list[str | None]:
     """The name that each field goes by among `names`."""
-    spelled = {name.strip().lower(): name for name in names}
     generic = _ANY_TEXT if len(fields) == 1 else ()
-    return [
-        next((spelled[name] for name in FIELD_NAMES[field] + generic if name in spelled), None)
-        for field in fields
-    ]
+    return [_column(names, _names_of(field) + generic) for field in fields]
+
+
+def _names_of(field: str) -> tuple[str, ...]:
+    return FIELD_NAMES.get(field, (field,))
+
+
+def _column(names: Sequence[str], wanted: Sequence[str]) -> str | None:
+    spelled = {name.strip().lower(): name for name in names}
+    return next((spelled[name] for name in wanted if name in spelled), None)
 
 
 def _pick(place: str, row: Any, fields: Sequence[str]) -> Record:
@@ -116,8 +142,15 @@ def _pick(place: str, row: Any, fields: Sequence[str]) -> Record:
     for field, column in zip(fields, _columns(list(row), fields), strict=True):
         if column is None:
             raise UserError(f"{place} has no {field!r} field.")
-        parts = row[column] if isinstance(row[column], list) else [row[column] or ""]
+        cell = spoken(row[column])
+        parts = cell if isinstance(cell, list) else [cell or ""]
         if not all(isinstance(part, str) for part in parts):
             raise UserError(f"{place}: {column!r} must be text, or a list of lines.")
         values.append("\n".join(parts))
-    return Record(place, tuple(values))
+    return Record(place, tuple(values), row)
+
+
+def spoken(cell: Any) -> Any:
+    """Of a conversation, as TRL stores one, what the last message says. Anything else, as it is."""
+    is_conversation = isinstance(cell, list) and cell and isinstance(cell[-1], dict)
+    return cell[-1].get("content", cell) if is_conversation else cell

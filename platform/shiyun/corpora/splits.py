@@ -1,11 +1,16 @@
 """Fixed splits that keep every line of a held-out poem away from training."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
+from shiyun.corpora.free_verse import Poem
 from shiyun.text.forms import LINE_WIDTH, lines_of
 
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.05, 250
+SPLITS = ("train", "valid", "test")
+# A share, and a most.
+_FREE_VERSE_HELD_OUT = {"valid": (0.08, 100), "test": (0.15, 200)}
 
 
 def verse_lines(poems: Iterable[str]) -> set[str]:
@@ -26,6 +31,20 @@ def hold_out(poems: list[str]) -> list[str]:
     """Poems to validate on, chosen by their text, so neither order nor seed changes them."""
     count = min(max(1, round(HELD_OUT_SHARE * len(poems))), MOST_HELD_OUT)
     return sorted(poems, key=lambda poem: fingerprint([poem]))[:count]
+
+
+def with_splits(poems: Sequence[Poem]) -> list[Poem]:
+    """Splits that the file names are kept. The others go by each poem's text, and not its place."""
+    named = {poem.split for poem in poems}
+    spare = [poem for poem in poems if poem.split in ("", "train")]
+    queue = iter(sorted(spare, key=lambda poem: fingerprint([poem.text])))
+    chosen = {
+        poem: split
+        for split, (share, most) in _FREE_VERSE_HELD_OUT.items()
+        if split not in named
+        for _, poem in zip(range(min(most, max(1, round(share * len(poems))))), queue, strict=False)
+    }
+    return [replace(poem, split=chosen.get(poem) or poem.split or "train") for poem in poems]
 
 
 def fingerprint(texts: Iterable[str]) -> str:

@@ -5,7 +5,10 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from shiyun.core.files import read_text
 from shiyun.corpora.cleaning import Cleaned, Pair, as_pair, as_paragraphs, as_quatrain, clean
+from shiyun.corpora.free_verse import read_free_verse
+from shiyun.corpora.preferences import read_preferences
 from shiyun.corpora.records import Record, read_records
 from shiyun.text.characters import fold
 from shiyun.text.forms import LINE_WIDTH, lines_of
@@ -27,12 +30,20 @@ READERS: dict[str, Callable[[Path], Cleaned[Any]]] = {
     "poems": read_poems,
     "prose": read_prose,
     "pairs": read_pairs,
+    "style": read_free_verse,
+    "preferences": read_preferences,
 }
 
 
 def read_paragraphs(path: Path) -> list[Record]:
     """Paragraphs as they were typed."""
     return [record for record in read_records(path, ["vernacular"]) if record.fields[0].strip()]
+
+
+def read_lexicon(path: Path | None) -> tuple[str, ...]:
+    """A user's additions to the lexicon of images."""
+    rows = read_text(path).splitlines() if path else []
+    return tuple(row for row in rows if row.strip() and not row.startswith("#"))
 
 
 def read_verse_lines(path: Path) -> set[str]:

@@ -5,7 +5,7 @@ description makes better poems than argument.
 import re
 from collections.abc import Iterator
 
-from shiyun.quatrain.request import Advice, AdviceKind
+from shiyun.quatrain.request import Advice
 from shiyun.quatrain.vocabulary import Vocabulary
 from shiyun.text.characters import han_only, unreadable
 
@@ -24,25 +24,24 @@ _ABSTRACT = re.compile(
 )
 
 
-def advise(typed: str, parts: list[str], vocabulary: Vocabulary) -> list[Advice]:
-    return [Advice(kind=kind, message=text) for kind, text in _findings(typed, parts, vocabulary)]
-
-
-def _findings(
-    typed: str, parts: list[str], vocabulary: Vocabulary
-) -> Iterator[tuple[AdviceKind, str]]:
-    text = han_only("".join(parts))
+def advise(typed: str, parts: list[str], vocabulary: Vocabulary) -> Iterator[Advice]:
+    text, best = han_only("".join(parts)), "About 60 characters is best."
     if len(parts) > 1:
-        yield "split", f"The text is long, so it became {len(parts)} quatrains."
+        yield Advice(
+            kind="split", message=f"The text is long, so it became {len(parts)} quatrains."
+        )
     elif len(text) < SHORT:
-        yield "short", "The text is short, so much is invented. About 60 characters is best."
+        yield Advice(kind="short", message=f"The text is short, so much is invented. {best}")
     elif len(text) > LONG:
-        yield "long", "The text is long, so much is left out. About 60 characters is best."
+        yield Advice(kind="long", message=f"The text is long, so much is left out. {best}")
     images, abstract = _IMAGES.intersection(text), _ABSTRACT.findall(text)
     if len(images) < FEWEST_IMAGES:
-        yield "few_images", "The text has few classical images, such as 月, 雨, 柳 or 雁."
+        message = "The text has few classical images, such as 月, 雨, 柳 or 雁."
+        yield Advice(kind="few_images", message=message)
     if len(abstract) > max(1, len(images)):
-        words = "、".join(dict.fromkeys(abstract))
-        yield "abstract", f"The text argues ({words}). Describing a scene makes a better poem."
+        words = list(dict.fromkeys(abstract))
+        message = f"The text argues ({'、'.join(words)}). Describing a scene makes a better poem."
+        yield Advice(kind="abstract", message=message, words=words)
     if unused := unreadable(typed) + list(vocabulary.unknown(text)):
-        yield "unused_characters", f"These could not be used: {' '.join(unused)}"
+        message = f"These could not be used: {' '.join(unused)}"
+        yield Advice(kind="unused_characters", message=message, words=unused)

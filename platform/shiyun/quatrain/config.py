@@ -11,11 +11,9 @@ from pydantic import (
     model_validator,
 )
 
-from shiyun.core.config import MODEL_NAME, RunConfig, Section, Settings, UserPath
+from shiyun.core.config import MODEL_NAME, RunConfig, Section, Settings, Share, UserPath
 from shiyun.corpora.prose import Shelf
 from shiyun.quatrain.padding import Schema
-
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Data(Section):

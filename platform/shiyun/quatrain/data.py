@@ -1,12 +1,11 @@
 """The corpus of a quatrain run: what is trained on, and what is kept away from training."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from shiyun.core.errors import UserError
 from shiyun.core.progress import note
-from shiyun.corpora.cleaning import Cleaned, Item, Pair
+from shiyun.corpora.cleaning import Pair, usable
 from shiyun.corpora.prose import book_prose, starter_prose
 from shiyun.corpora.splits import fingerprint, hold_out, quotes, verse_lines
 from shiyun.corpora.tang_song import regulated_halves, tang_song
@@ -72,18 +71,6 @@ def prepare_corpus(data: Data) -> QuatrainCorpus:
         f"to train on, {len(valid):,} poems to validate on and {len(test):,} to test on."
     )
     return corpus
-
-
-def usable(path: Path | None, read: Callable[[Path], Cleaned[Item]]) -> list[Item]:
-    """What a user's file holds, with a note of anything dropped from it."""
-    if path is None:
-        return []
-    cleaned = read(path)
-    if not cleaned.kept:
-        raise UserError(f"Nothing in {path} can be used: {cleaned}.")
-    if cleaned.dropped:
-        note(f"{path}: {cleaned}.")
-    return cleaned.kept
 
 
 def _excluded_lines(path: Path | None) -> set[str]:

@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
+from shiyun.scoring.recital import among, hash_rows
 from shiyun.text.characters import code_points
 from shiyun.text.forms import lines_of
-
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -45,12 +44,12 @@ class Memory:
     def recalled(self, poem: str) -> list[str]:
         """The lines of a poem that are also lines of the training verse."""
         lines = lines_of(poem)
-        found = _among(self.lines, _hashes(lines))
+        found = among(self.lines, _hashes(lines))
         return [line for line, known in zip(lines, found, strict=True) if known]
 
     def knows_pairs(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Whether each two code points stand side by side in some training quatrain."""
-        return _among(self.pairs, _pair_codes(first, second))
+        return among(self.pairs, _pair_codes(first, second))
 
     def verse_likeness(self, character: str) -> float:
         """How much commoner a character is in verse than in prose."""
@@ -60,7 +59,7 @@ class Memory:
     def odd_diction(self, poems: Sequence[str]) -> float:
         """The share of the poems' adjacent characters that are so in no training quatrain."""
         pairs = _pairs_of(poems)
-        return 1 - float(_among(self.pairs, pairs).mean()) if len(pairs) else 0.0
+        return 1 - float(among(self.pairs, pairs).mean()) if len(pairs) else 0.0
 
 
 def _pair_codes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -73,13 +72,4 @@ def _pairs_of(poems: Sequence[str]) -> np.ndarray:
 
 
 def _hashes(lines: Sequence[str]) -> np.ndarray:
-    columns = code_points("".join(line.ljust(7) for line in lines)).reshape(-1, 7).T
-    hashes = np.zeros(len(lines), dtype=np.uint64)
-    for column in columns:
-        hashes = (hashes + column) * _MULTIPLIER
-    return hashes
-
-
-def _among(sorted_values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    places = sorted_values.searchsorted(wanted).clip(max=len(sorted_values) - 1)
-    return np.asarray(sorted_values[places] == wanted)
+    return hash_rows(code_points("".join(line.ljust(7) for line in lines)).reshape(-1, 7))

@@ -1,11 +1,10 @@
 """What a writer asks for and gets back. The CLI, Python and HTTP all use these."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, field_validator
 
-from shiyun.core.config import describe_invalid
-from shiyun.core.errors import UserError
+from shiyun.core.config import Body
 from shiyun.text.characters import has_chinese
 from shiyun.text.forms import Form
 from shiyun.text.rhyme_books import BookName
@@ -16,9 +15,7 @@ AdviceKind = Literal["short", "long", "split", "few_images", "abstract", "unused
 Short = Annotated[str, Field(max_length=256)]
 
 
-class Options(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Options(Body):
     form: Form = Field("qijue", description="Seven characters a line (qijue), or five (wujue).")
     seed: int | None = Field(None, ge=0, description="Each seed gives a poem of its own.")
     candidates: int = Field(1, ge=1, le=MAX_CANDIDATES, description="How many different poems.")
@@ -33,13 +30,6 @@ class Options(BaseModel):
     )
     acrostic: Short | None = Field(None, description="The first character of each line.")
     explain: bool = Field(False, description="Say where each line came from.")
-
-    @classmethod
-    def of(cls, **fields: Any) -> Self:
-        try:
-            return cls(**fields)
-        except ValidationError as invalid:
-            raise UserError(describe_invalid(invalid.errors())) from None
 
 
 class Request(Options):
@@ -61,6 +51,8 @@ class Candidate(BaseModel):
     poem: str
     score: float = Field(description="What candidates are ranked by. Higher is better.")
     rhymes: list[str | None] = Field(description="The rhyme group of each quatrain.")
+    tones: list[str] = Field(description="For each line: 平, 仄, or 中 where it can be either.")
+    rhyming_lines: list[int] = Field(description="The lines that end on the rhyme, from 1.")
     recalled_lines: list[str] = Field(description="Lines that are also in the training verse.")
     faults: list[str] = Field(description="Departures from the metre, if metre was asked for.")
 
@@ -79,6 +71,7 @@ class Explanation(BaseModel):
 class Advice(BaseModel):
     kind: AdviceKind
     message: str
+    words: list[str] = Field([], description="The parts of the text that it is about.")
 
 
 class Written(Candidate):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from shiyun.core.config import RunConfig
 from shiyun.core.hardware import best_device
-from shiyun.core.task import Scorecard, Task, Worker
+from shiyun.core.task import Scorecard, Stage, Task, Worker
 from shiyun.quatrain import evaluation, storage
 from shiyun.quatrain.config import QuatrainConfig
 from shiyun.quatrain.data import QuatrainCorpus, prepare_corpus
@@ -18,9 +18,13 @@ from shiyun.scoring.bleu import bleu_of_sums
 class QuatrainTask:
     name = storage.TASK_NAME
     config: type[RunConfig] = QuatrainConfig
+    headline: Sequence[str] = ("perplexity",)
 
     def prepare(self, config: QuatrainConfig) -> QuatrainCorpus:
         return prepare_corpus(config.data)
+
+    def stages(self, config: QuatrainConfig, corpus: QuatrainCorpus) -> Sequence[Stage]:
+        return ()
 
     def train(
         self, config: QuatrainConfig, corpus: QuatrainCorpus, folder: Path, worker: Worker
@@ -39,6 +43,9 @@ class QuatrainTask:
 
     def test(self, model: QuatrainWriter, corpus: QuatrainCorpus) -> Scorecard | None:
         return evaluation.scorecard(model, corpus.test) if corpus.test else None
+
+    def faults(self, model: QuatrainWriter) -> list[str]:
+        return []  # the search itself rules out a malformed poem
 
     def contest(
         self, challenger: QuatrainWriter, champion: QuatrainWriter

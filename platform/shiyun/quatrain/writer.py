@@ -15,7 +15,7 @@ from shiyun.quatrain.storage import Trained
 from shiyun.text.characters import han_only, is_traditional, to_traditional
 from shiyun.text.forms import lines_of, punctuate
 from shiyun.text.metre import OPEN, find_faults
-from shiyun.text.prosody import shared_rhyme
+from shiyun.text.prosody import shared_rhyme, tone_marks
 from shiyun.text.rhyme_books import rhyme_book
 
 SEARCH_BATCH = 16
@@ -70,7 +70,7 @@ class QuatrainWriter:
             form=request.form,
             model=self.name,
             candidates=candidates,
-            advice=advise(request.text, parts, self.trained.codec.vocabulary),
+            advice=list(advise(request.text, parts, self.trained.codec.vocabulary)),
             explanation=self._explain(commission, best) if request.explain else None,
         )
 
@@ -81,10 +81,18 @@ class QuatrainWriter:
         recalled = {line for poem in poems for line in self.trained.memory.recalled(poem)}
         lines = zip(lines_of("".join(poems)), lines_of(shown), strict=True)
         checked = poems if request.metre else []
+        rhymes = [shared_rhyme(poem, book.name) for poem in poems]
+        endings = enumerate(line[-1] for line in lines_of("".join(poems)))
         return Candidate(
             poem=shown,
             score=round(sum(each.score for each in sequence), 2),
-            rhymes=[(rhyme := shared_rhyme(poem, book.name)) and rhyme.name for poem in poems],
+            rhymes=[rhyme and rhyme.name for rhyme in rhymes],
+            tones=[marks for poem in poems for marks in tone_marks(poem, book.name)],
+            rhyming_lines=[
+                number + 1
+                for number, ending in endings
+                if number % 4 != 2 and rhymes[number // 4] in book.groups(ending)
+            ],
             recalled_lines=[as_shown for line, as_shown in lines if line in recalled],
             faults=[
                 str(fault) for poem in checked for fault in find_faults(han_only(poem), book, group)

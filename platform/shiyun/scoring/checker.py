@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from shiyun.text.characters import fold, han_only
 from shiyun.text.forms import form_of, lines_of
 from shiyun.text.metre import Fault, find_faults
-from shiyun.text.prosody import keeps_tones, shared_rhyme
+from shiyun.text.prosody import keeps_tones, shared_rhyme, tone_marks
 from shiyun.text.rhyme_books import BookName, rhyme_book
 
 
@@ -32,16 +32,12 @@ def check(poem: str, book_name: BookName = "pingshui") -> Check:
             poem, None, problem=f"Not four lines of five or of seven: {widths} characters."
         )
     group = shared_rhyme(folded, book_name)
-    tones = [[book.tones(character) for character in line] for line in lines]
     return Check(
         poem,
         form,
         rhyme=group is not None,
         tones=keeps_tones(folded, book_name),
         rhyme_group=group.name if group else None,
-        marks=[
-            "".join("中" if len(each) > 1 else "平" if True in each else "仄" for each in line)
-            for line in tones
-        ],
+        marks=tone_marks(folded, book_name),
         faults=find_faults(han_only(folded), book),
     )

@@ -37,12 +37,19 @@ def rank(
     order = sorted(scores, key=scores.__getitem__, reverse=True)
     standings = []
     for label in order:
-        gap = _interval(resampled[label] - resampled[order[0]])
+        gap = interval(resampled[label] - resampled[order[0]])
         verdict: Verdict = "best" if label == order[0] else "worse" if gap[1] < 0 else "tie"
-        standings.append(Standing(label, scores[label], _interval(resampled[label]), gap, verdict))
+        standings.append(Standing(label, scores[label], interval(resampled[label]), gap, verdict))
     return standings
 
 
-def _interval(values: np.ndarray) -> Interval:
+def mean_difference(ours: Sequence[float], theirs: Sequence[float]) -> tuple[float, Interval]:
+    """Of two scores for each example."""
+    gaps = np.subtract(ours, theirs)
+    resampled = np.random.default_rng(0).choice(gaps, (RESAMPLES, len(gaps))).mean(1)
+    return float(gaps.mean()), interval(resampled)
+
+
+def interval(values: np.ndarray) -> Interval:
     low, high = np.percentile(values, [2.5, 97.5])
     return float(low), float(high)

@@ -1,66 +1,39 @@
-"""The HTTP interface: its routes, its bodies and its errors."""
+"""The HTTP interface, put together, and how it says no."""
 
 from importlib.metadata import version
-from typing import Any, Literal
 
-from fastapi import FastAPI, HTTPException
-from fastapi import Request as HttpRequest
+from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, RedirectResponse
-from pydantic import BaseModel, Field
-from ray import serve
-from starlette.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from shiyun.core.config import describe_invalid
-from shiyun.core.errors import ModelNotFoundError, UserError
-from shiyun.quatrain.commission import commission
-from shiyun.quatrain.request import Request, Written
+from shiyun.core.errors import NotFoundError, UserError
+from shiyun.serving.guard import Guard
+from shiyun.serving.model_routes import model_routes
+from shiyun.serving.page_routes import PAGE, page_routes
 
-
-class QuatrainBody(Request):
-    model: str | None = Field(None, max_length=256, description="A registry name: quatrain@2.")
-
-
-class Health(BaseModel):
-    status: Literal["ok"] = "ok"
-    models: dict[str, str] = Field(description="The version that each registry name stands for.")
-
-
-class Problem(BaseModel):
-    detail: str
+MAX_BODY_BYTES = 1 << 20
 
 
 def create_api() -> FastAPI:
-    """Built in each replica. The routes reach its models through `_replica`."""
+    """Built in each replica."""
     api = FastAPI(title="Shiyun", version=version("shiyun"), redoc_url=None)
+    api.include_router(model_routes())
+    api.include_router(page_routes())
+    api.mount("/page", StaticFiles(directory=PAGE))
+    api.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
+    api.add_middleware(Guard)
 
-    @api.post("/v1/quatrains", responses={code: {"model": Problem} for code in (404, 422, 503)})
-    async def write_quatrain(body: QuatrainBody) -> Written:
-        """Turn a vernacular paragraph into a classical quatrain."""
-        replica = _replica()
-        try:
-            order = await run_in_threadpool(commission, body)
-        except UserError as error:
-            raise HTTPException(422, str(error)) from None
-        name = body.model or replica.default_model
-        try:
-            model = replica.shelf.held(name) or await run_in_threadpool(replica.shelf.refresh, name)
-        except UserError as error:
-            unknown = isinstance(error, ModelNotFoundError) and name != replica.default_model
-            raise HTTPException(404 if unknown else 503, str(error)) from None
-        written: Written = await replica.write((model, order))
-        return written
-
-    @api.get("/healthz")
-    async def health() -> Health:
-        return Health(models=_replica().shelf.versions())
-
-    @api.get("/", include_in_schema=False)
-    async def home() -> RedirectResponse:
-        return RedirectResponse("/docs")
+    @api.exception_handler(UserError)
+    async def explain(request: Request, error: UserError) -> JSONResponse:
+        return JSONResponse(
+            {"detail": str(error)}, 404 if isinstance(error, NotFoundError) else 422
+        )
 
     @api.exception_handler(RequestValidationError)
-    async def refuse(request: HttpRequest, invalid: RequestValidationError) -> JSONResponse:
+    async def refuse(request: Request, invalid: RequestValidationError) -> JSONResponse:
         content_type = request.headers.get("content-type", "")
         detail = describe_invalid(invalid.errors()).replace("body.", "")
         if invalid.errors()[0]["type"] == "json_invalid" or "json" not in content_type:
@@ -68,7 +41,3 @@ def create_api() -> FastAPI:
         return JSONResponse({"detail": detail}, 422)
 
     return api
-
-
-def _replica() -> Any:
-    return serve.get_replica_context().servable_object

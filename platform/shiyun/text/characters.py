@@ -22,12 +22,29 @@ _PAUSE_RUN = re.compile(f"([{PAUSES}])[{PAUSES}]+")
 _BREAK_BETWEEN_WORDS = re.compile(rf"(?<=[{HAN}])\s+(?=[{HAN}])")
 # NFKC has already made the full-width marks half-width.
 _AS_PAUSES = str.maketrans(",.?!;:、—", "，。？！；，，，")
+_AS_FULL_WIDTH = str.maketrans(",?!;:()「」『』", "，？！；：（）“”‘’", "\ufeff\u200b")
+_ELLIPSIS = re.compile(r"\.{3,}")
+_FULL_STOP = re.compile(rf"(?<=[{HAN}])\.")
+_STRAIGHT_QUOTES = re.compile('"([^"]*)"')
+_SPACE_BY_MARK = re.compile(r" *([，。？！；：]) *")
 
 
 def fold(text: str) -> str:
     """Simplified script, standard variants and full-width pauses. Nothing is removed."""
     plain = unicodedata.normalize("NFKC", text).translate(_AS_PAUSES)
-    return _convert("t2s", plain).translate(_variants())
+    return simplify(plain)
+
+
+def simplify(text: str) -> str:
+    return _convert("t2s", text).translate(_variants())
+
+
+def normalise_free_verse(text: str) -> str:
+    """Simplified script and full-width marks, with one blank line at most between stanzas."""
+    marked = _ELLIPSIS.sub("……", simplify(text)).replace("--", "——").translate(_AS_FULL_WIDTH)
+    marked = _STRAIGHT_QUOTES.sub(r"“\1”", _FULL_STOP.sub("。", marked))
+    lines = (_SPACE_BY_MARK.sub(r"\1", line).strip() for line in marked.splitlines())
+    return re.sub("\n{3,}", "\n\n", "\n".join(lines)).strip()
 
 
 def is_traditional(text: str) -> bool:

@@ -20,9 +20,7 @@ class Lexicon:
                 self._images |= {name: None for name, of in self._images.items() if of == entry[1:]}
             elif names := [name for name in entry.split("/") if name]:
                 self._images |= dict.fromkeys(names, self._images.get(names[0]) or names[0])
-
-    def __len__(self) -> int:
-        return len(set(self._images.values()) - {None})
+        self.images = list(dict.fromkeys(filter(None, self._images.values())))
 
     def images_in(self, text: str) -> list[str]:
         """Every mention in order, each under its image's first name."""
@@ -30,12 +28,12 @@ class Lexicon:
         while start < len(words):
             joined = ("".join(words[start : start + size]) for size in range(_MOST_PIECES, 1, -1))
             word = next((each for each in joined if each in self._images), words[start])
-            found.append(self._image_of(word))
+            found.append(self.image_of(word))
             while word:
                 word, start = word[len(words[start]) :], start + 1
         return [image for image in found if image]
 
-    def _image_of(self, word: str) -> str | None:
+    def image_of(self, word: str) -> str | None:
         if word in self._images or not is_noun(word):
             return self._images.get(word)
         # A compound noun is a kind of its last part, as 山路 is of 路.

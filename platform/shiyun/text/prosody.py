@@ -15,6 +15,15 @@ def rhymes(poem: str, book: BookName = "pingshui") -> bool:
     return shared_rhyme(poem, book) is not None
 
 
+def tone_marks(poem: str, book: BookName = "pingshui") -> list[str]:
+    """For each line: 平, 仄, or 中 where a character can be either."""
+    tones = [map(rhyme_book(book).tones, line) for line in lines_of(poem)]
+    return [
+        "".join("中" if len(each) > 1 else "平" if LEVEL in each else "仄" for each in line)
+        for line in tones
+    ]
+
+
 def keeps_tones(poem: str, book: BookName = "pingshui") -> bool:
     """Whether the even characters alternate in a line, oppose in a couplet and agree across."""
     lines, tones = lines_of(poem), rhyme_book(book).tones

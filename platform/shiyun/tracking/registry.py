@@ -13,9 +13,10 @@ from mlflow.artifacts import download_artifacts
 from mlflow.exceptions import MlflowException
 
 from shiyun.core.config import MODEL_NAME
-from shiyun.core.errors import ModelNotFoundError, UserError
+from shiyun.core.errors import NotFoundError, UserError
 from shiyun.core.files import atomically, state_folder
 from shiyun.core.model_folder import verify
+from shiyun.tasks import TASK_NAMES
 from shiyun.tracking.store import client, plain_errors
 from shiyun.tracking.uri import tracking_uri
 
@@ -46,27 +47,27 @@ def resolve(reference: str) -> Version:
     """`name@3`, `name@alias`, or `name` alone for its champion."""
     match = _REFERENCE.fullmatch(reference)
     if match is None:
-        raise ModelNotFoundError(f"{reference!r} is not a registry name like quatrain@champion.")
+        raise NotFoundError(f"{reference!r} is not a registry name like quatrain@champion.")
     name, number, alias = match.groups()
     model = _registered(name)
     if model is None:
-        option = "" if name == "quatrain" else f" name={name}"
-        raise ModelNotFoundError(
-            f"There is no model named {name} yet. `shiyun train quatrain{option}` makes one."
+        arguments = name if name in TASK_NAMES else f"{'|'.join(TASK_NAMES)} name={name}"
+        raise NotFoundError(
+            f"There is no model named {name} yet. `shiyun train {arguments}` makes one."
         )
     number = number or model.aliases.get(alias or CHAMPION)
     if (
         number is None
         or (found := _unless_missing(client().get_model_version, name, number)) is None
     ):
-        raise ModelNotFoundError(f"There is no {reference}. `shiyun models list` shows what is.")
+        raise NotFoundError(f"There is no {reference}. `shiyun models list` shows what is.")
     return Version(name, int(found.version), found.source)
 
 
 def champion(name: str) -> Version | None:
     try:
         return resolve(name)
-    except ModelNotFoundError:
+    except NotFoundError:
         return None
 
 
@@ -142,6 +143,11 @@ def list_versions() -> list[dict[str, Any]]:
         }
         for found in client().search_model_versions(order_by=["name", "version_number"])
     ]
+
+
+@plain_errors()
+def run_of(version: Version) -> str:
+    return str(client().get_model_version(version.name, str(version.number)).run_id)
 
 
 def _registered(name: str) -> Any:

@@ -1,5 +1,6 @@
 """MLflow runs. Only a driver writes them, and it leaves none open."""
 
+import re
 import socket
 import subprocess
 import time
@@ -18,7 +19,7 @@ from shiyun.core.task import Scorecard
 from shiyun.tracking.store import client, experiment_id, plain_errors
 
 _HOST, _DRIVER = "shiyun.host", "shiyun.driver"
-_LIBRARIES = ("shiyun", "torch", "ray", "mlflow", "sacrebleu")
+_LIBRARIES = ("shiyun", "torch", "ray", "mlflow", "sacrebleu", "transformers", "trl")
 
 
 class Run:
@@ -42,8 +43,7 @@ class Run:
         return run
 
     def log_metrics(self, metrics: Mapping[str, float], step: int = 0) -> None:
-        now = int(time.time() * 1000)
-        client().log_batch(self.id, [Metric(key, metrics[key], now, step) for key in metrics])
+        _log_metrics(self.id, metrics, step)
 
     def log_scorecard(self, split: str, card: Scorecard, step: int = 0) -> None:
         self.log_metrics({f"{split}/{name}": value for name, value in card.metrics.items()}, step)
@@ -101,6 +101,22 @@ def close_abandoned_runs() -> None:
         if ours and not ProcessId.model_validate_json(tags[_DRIVER]).find():
             client().set_tag(run.info.run_id, "cause", "its driver died")
             client().set_terminated(run.info.run_id, "KILLED")
+
+
+def add_to_run(run_id: str, metrics: Mapping[str, float], step: int) -> None:
+    """Later findings about a finished run, unless it has been deleted."""
+    if client().get_run(run_id).info.lifecycle_stage == "active":
+        _log_metrics(run_id, metrics, step)
+
+
+def metric_name(*parts: str) -> str:
+    """MLflow refuses most punctuation."""
+    return "/".join(re.sub(r"[^\w-]+", "-", part)[:70] for part in parts)
+
+
+def _log_metrics(run_id: str, metrics: Mapping[str, float], step: int) -> None:
+    now = int(time.time() * 1000)
+    client().log_batch(run_id, [Metric(key, metrics[key], now, step) for key in metrics])
 
 
 def _code_version() -> dict[str, str]:

@@ -25,8 +25,6 @@ def locate_model(model: str) -> tuple[str, Path]:
     return str(version), registry.fetch(version)
 
 
-def load_model(model: str) -> Any:
+def load_model(model: str, task: str | None = None) -> Any:
     name, folder = locate_model(model)
-    loaded = open_model(folder)
-    loaded.name = name
-    return loaded
+    return open_model(folder, name, task)

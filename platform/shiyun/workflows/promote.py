@@ -1,4 +1,4 @@
-"""Who becomes champion: only a model that loads, and beats the present one on the same data."""
+"""Who becomes champion: only a sound model that beats the present one on the same data."""
 
 import shutil
 from dataclasses import dataclass
@@ -30,11 +30,16 @@ def promote(version: Version, force: bool = False) -> Promotion:
         present = registry.champion(version.name)
         if present == version:
             return Promotion(str(version), True, "it already was")
+        if not force and (faults := task.faults(challenger)):
+            return Promotion(str(version), False, "; ".join(faults))
         if present is None or force:
             registry.crown(version)
             return Promotion(str(version), True, "forced" if present else "there was none before")
         try:
-            ours, theirs = task.contest(challenger, open_model(registry.fetch(present)))
+            holder = registry.fetch(present)
+            if task_of(holder) is not task:
+                raise UserError("they do different tasks")
+            ours, theirs = task.contest(challenger, open_model(holder))
         except UserError as error:
             reason = (
                 f"it cannot be compared with {present} ({str(error).rstrip('.')}). "
@@ -46,7 +51,7 @@ def promote(version: Version, force: bool = False) -> Promotion:
             registry.crown(version)
         reason = (
             f"its {ours.measure} is {score:.2f} against {to_beat:.2f} for {present}, "
-            f"on the same {len(ours.statistics)} held-out examples"
+            f"both scored afresh on the same held-out data"
         )
         return Promotion(str(version), score > to_beat, reason)
 

@@ -1,10 +1,12 @@
 """Starting, checking and stopping the local Ray head, MLflow UI and HTTP service."""
 
 import os
+import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import psutil
 import requests
 from filelock import FileLock
 
@@ -17,17 +19,18 @@ from shiyun.tracking.ui import start_ui, ui
 from shiyun.tracking.uri import has_own_server, shown_uri, tracking_uri
 
 DEFAULT_PORT = 8000
+EVERY_INTERFACE = "0.0.0.0"
 
 
-def up(port: int | None = None) -> dict[str, Any]:
+def up(port: int | None = None, share: bool = False) -> dict[str, Any]:
     """Start whatever is not running, and return when all of it answers."""
-    with starting(port):
+    with starting(port, share):
         pass
     return status()
 
 
 @contextmanager
-def starting(port: int | None) -> Iterator[None]:
+def starting(port: int | None, share: bool = False) -> Iterator[None]:
     """Bring the services up. If that fails, or the block does, stop what this call started."""
     if os.environ.get("RAY_ADDRESS"):
         raise UserError(
@@ -36,7 +39,7 @@ def starting(port: int | None) -> Iterator[None]:
         )
     with ExitStack() as undo:
         with _lock():
-            _start(check_port(port), undo)
+            _start(check_port(port), share, undo)
         yield
         undo.pop_all()
 
@@ -61,12 +64,32 @@ def down() -> list[str]:
     return [name for name, was_running in stopped.items() if was_running]
 
 
-def _start(port: int, undo: ExitStack) -> None:
-    new_head = head().details() is None
+def address_for_raters() -> str:
+    running = head().details()
+    if running is None:
+        note("The links work once `shiyun up` has run. For other machines, add --share.")
+        return _url(DEFAULT_PORT)
+    if running["serve_host"] == LOOPBACK:
+        note("The links work on this machine only. See `shiyun up --share` in docs/studies.md.")
+        return running["serve_url"]
+    cards = (address for each in psutil.net_if_addrs().values() for address in each)
+    addresses = [card.address for card in cards if card.family == socket.AF_INET]
+    outward = next((each for each in addresses if not each.startswith("127.")), LOOPBACK)
+    return running["serve_url"].replace(LOOPBACK, outward)
+
+
+def _start(port: int, share: bool, undo: ExitStack) -> None:
+    running = head().details()
+    host = running["serve_host"] if running else EVERY_INTERFACE if share else LOOPBACK
+    if share and host == LOOPBACK:
+        raise UserError("Shiyun is already up, for this machine only. Run `shiyun down` first.")
+    new_head = running is None
     if new_head:
         note("Starting Ray")
         undo.callback(stop_head)
-        start_head({"MLFLOW_TRACKING_URI": tracking_uri()}, {"serve_url": _url(port)})
+        start_head(
+            {"MLFLOW_TRACKING_URI": tracking_uri()}, {"serve_url": _url(port), "serve_host": host}
+        )
     # Imported while the head starts: MLflow and Ray Serve take seconds to load.
     from shiyun.cluster.connection import connected
     from shiyun.serving.application import deploy
@@ -82,7 +105,7 @@ def _start(port: int, undo: ExitStack) -> None:
     if _health() is None:
         note("Starting the HTTP service")
         with connected():
-            deploy(port)
+            deploy(host, port)
         head().wait_until(lambda: _health() is not None)
     if details := ui().details():
         ui().wait_until(lambda: answers(f"{details['url']}/health"))

@@ -1,13 +1,17 @@
 """A sweep: trials on Ray Tune, a parent run that ranks them, and a winner for the registry."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from shiyun.cluster.connection import allot, connected
-from shiyun.cluster.trial import Finished, Outcome, Unfinished
-from shiyun.cluster.tune import Space, grid, run_trials
+from shiyun.cluster.trial import Finished, Outcome, Unfinished, train_and_score
+from shiyun.cluster.tune import Trial, run_trials
 from shiyun.core.config import RunConfig, Settings
 from shiyun.core.errors import UserError
 from shiyun.core.files import require_vacant
@@ -15,13 +19,25 @@ from shiyun.core.progress import note, progress
 from shiyun.core.task import Corpus, Report, Task
 from shiyun.scoring.ranking import rank
 from shiyun.tasks import task_named
-from shiyun.tracking.ranking_report import Ranking, log_ranking
+from shiyun.tracking.ranking_report import Axis, Ranking, log_ranking
 from shiyun.tracking.runs import Run, tracked_run
 from shiyun.workflows.promote import Promotion
 from shiyun.workflows.recording import record_outcome, run_storage, submit
+from shiyun.workflows.staging import run_stages
+from shiyun.workflows.votes import with_study_files
+
+Space = Mapping[str, Sequence[Any]]
 
 # Trials are ranked on one corpus, share the cluster equally and compete for one champion.
-_SAME_FOR_ALL_TRIALS = ("data", "profile", "scaling", "name")
+_SAME_FOR_ALL_TRIALS = (
+    "data",
+    "profile",
+    "scaling",
+    "name",
+    "preferences",
+    "sampling.poems",
+    "model.base",
+)
 
 
 @dataclass(frozen=True)
@@ -38,45 +54,69 @@ class Plan:
 
     task: Task
     space: Space
+    points: list[Settings]
     configs: list[RunConfig]
     corpus: Corpus
     out: Path | None
 
+    @property
+    def labels(self) -> list[str]:
+        return [" ".join(f"{key}={point[key]}" for key in point) for point in self.points]
 
-def plan_sweep(task_name: str, space: Space, settings: Settings, out: Path | None = None) -> Plan:
-    """One trial for each combination of the values in `space`, on top of `settings`."""
+
+def plan_sweep(
+    task_name: str,
+    space: Space,
+    settings: Settings,
+    out: Path | None = None,
+    baseline: Settings | None = None,
+) -> Plan:
+    """A trial for each combination in `space`, and one for any baseline, on top of `settings`."""
     task = task_named(task_name)
     _check_space(space, settings)
-    configs = [task.config.resolve({**settings, **point}) for point in grid(space)]
+    grid = [dict(zip(space, values, strict=True)) for values in product(*space.values())]
+    points: list[Settings] = [*grid, *([baseline] if baseline else [])]
+    settings = with_study_files(settings)
+    configs = [task.config.resolve({**settings, **point}) for point in points]
     if out:
         require_vacant(out)
-    return Plan(task, space, configs, task.prepare(configs[0]), out)
+    return Plan(task, space, points, configs, task.prepare(configs[0]), out)
 
 
 def sweep(plan: Plan) -> SweepResult:
-    task, space, configs, corpus = plan.task, plan.space, plan.configs, plan.corpus
-    labels = [" ".join(f"{key}={point[key]}" for key in point) for point in grid(space)]
-    first, title = configs[0], f"sweep {' '.join(space)}"
-    params = {**first.settings(), **{key: list(values) for key, values in space.items()}}
+    with trained(plan, f"sweep {' '.join(plan.space)}") as trials:
+        parent, ranking = trials.parent, _rank(plan.task, trials.outcomes)
+        log_ranking(parent, ranking, _axis(plan))
+        winner = ranking.standings[0].label
+        result, config = trials.outcomes[winner], plan.configs[plan.labels.index(winner)]
+        assert isinstance(result, Finished)
+        parent.tag("winner", winner)
+        parent.log_scorecard("valid", result.scores.valid)
+        promotion = submit(trials.runs[winner], config, result, plan.out)
+        return SweepResult(parent.id, parent.page, ranking, promotion)
+
+
+@contextmanager
+def trained(plan: Plan, title: str) -> Iterator["Trials"]:
+    """Run every trial. Their models and their open parent run last until the block ends."""
+    first, corpus = plan.configs[0], plan.corpus
+    params = {**first.settings(), **{key: list(values) for key, values in plan.space.items()}}
     with connected(), run_storage() as storage:
-        allotment = allot(first.scaling, len(configs))
+        allotment = allot(first.scaling, len(plan.configs))
         with tracked_run(first.name, title, params, corpus.fingerprints) as parent:
-            heading = f"Sweeping {len(configs)} trials, {allotment.concurrent_runs} at a time"
+            stages = run_stages(plan.task, plan.configs, corpus, parent, storage)
+            work = [
+                Trial(point, partial(train_and_score, plan.task, config), folders)
+                for point, config, folders in zip(plan.points, plan.configs, stages, strict=True)
+            ]
+            heading = f"Sweeping {len(work)} trials, {allotment.concurrent_runs} at a time"
             with progress(heading) as advance:
-                trials = _Trials(parent, labels, configs, advance)
-                run_trials(task, space, configs, corpus, allotment, storage, trials)
-            ranking = _rank(task, trials.outcomes)
-            log_ranking(parent, ranking)
-            winner = ranking.standings[0].label
-            result = trials.outcomes[winner]
-            assert isinstance(result, Finished)
-            parent.tag("winner", winner)
-            parent.log_scorecard("valid", result.scores.valid)
-            promotion = submit(trials.runs[winner], configs[labels.index(winner)], result, plan.out)
-            return SweepResult(parent.id, parent.page, ranking, promotion)
+                trials = Trials(parent, plan.labels, plan.configs, advance)
+                run_trials(work, corpus, allotment, storage, trials)
+            yield trials
 
 
-class _Trials:
+class Trials:
     """Keeps a child run for each trial, and the sweep's progress."""
 
     def __init__(
@@ -86,14 +126,14 @@ class _Trials:
         configs: Sequence[RunConfig],
         advance: Callable[[float], None],
     ) -> None:
-        self._parent, self._labels, self._configs, self._advance = parent, labels, configs, advance
+        self.parent, self._labels, self._configs, self._advance = parent, labels, configs, advance
         self._latest = [Report(step=0, done=0) for _ in labels]
         self.runs: dict[str, Run] = {}
         self.outcomes: dict[str, Outcome] = {}
 
     def started(self, trial: int) -> None:
         label = self._labels[trial]
-        self.runs[label] = self._parent.child(label, self._configs[trial].settings())
+        self.runs[label] = self.parent.child(label, self._configs[trial].settings())
 
     def reported(self, trial: int, report: Report) -> None:
         self.runs[self._labels[trial]].log_metrics(report.metrics, report.step)
@@ -115,22 +155,34 @@ def _check_space(space: Space, settings: Settings) -> None:
     for key, values in space.items():
         if key in settings:
             raise UserError(f"This sweep searches {key}, so it cannot also be set.")
-        if key.split(".")[0] in _SAME_FOR_ALL_TRIALS:
+        if key.split(".")[0] in _SAME_FOR_ALL_TRIALS or key in _SAME_FOR_ALL_TRIALS:
             raise UserError(f"{key} cannot be searched: it is the same for all trials of a sweep.")
         if not values or len(set(values)) < len(values):
             raise UserError(f"The values to try for {key} must be one or more, all different.")
 
 
+def _axis(plan: Plan) -> Axis | None:
+    """A sweep over one number can be plotted against it."""
+    (key, values), *others = plan.space.items()
+    if others or not all(isinstance(value, int | float) for value in values):
+        return None
+    return Axis(key, dict(zip(plan.labels, values, strict=False)))
+
+
 def _rank(task: Task, outcomes: dict[str, Outcome]) -> Ranking:
+    """A model with faults is not ranked, so that it cannot win."""
     scores = {name: each.scores for name, each in outcomes.items() if isinstance(each, Finished)}
     causes = {name: each.cause for name, each in outcomes.items() if isinstance(each, Unfinished)}
-    if not scores:
-        raise UserError(f"No trial finished. The first cause: {next(iter(causes.values()))}")
+    causes |= {name: "; ".join(s.valid.faults) for name, s in scores.items() if s.valid.faults}
+    sound = {name: each.valid for name, each in scores.items() if name not in causes}
+    if not sound:
+        raise UserError(f"No trial gave a usable model. The first: {next(iter(causes.values()))}")
     figures = {}
     for label, each in scores.items():
-        figures[label] = {"valid/perplexity": each.valid.metrics["perplexity"]}
+        metrics = each.valid.metrics
+        figures[label] = {name: metrics[name] for name in task.headline if name in metrics}
         if each.test:
             figures[label][f"test/{each.test.measure}"] = each.test.metrics[each.test.measure]
-    valid = next(iter(scores.values())).valid
-    standings = rank({label: each.valid.statistics for label, each in scores.items()}, task.score)
+    valid = next(iter(sound.values()))
+    standings = rank({label: card.statistics for label, card in sound.items()}, task.score)
     return Ranking(valid.measure, len(valid.statistics), standings, figures, causes)

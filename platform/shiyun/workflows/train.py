@@ -1,20 +1,19 @@
 """One tracked run, on Ray Train."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from shiyun.cluster.connection import allot, connected
-from shiyun.cluster.train import run_on_workers
-from shiyun.cluster.trial import Scores, Unfinished
+from shiyun.cluster.trial import Finished, Scores, train_and_score
 from shiyun.core.config import Settings
-from shiyun.core.errors import UserError
 from shiyun.core.files import require_vacant
-from shiyun.core.progress import progress
-from shiyun.core.task import Report
 from shiyun.tasks import task_named
 from shiyun.tracking.runs import tracked_run
 from shiyun.workflows.promote import Promotion
-from shiyun.workflows.recording import record_outcome, run_storage, submit
+from shiyun.workflows.recording import record_outcome, run_storage, run_tracked, submit
+from shiyun.workflows.staging import run_stages
+from shiyun.workflows.votes import with_study_files
 
 
 @dataclass(frozen=True)
@@ -26,25 +25,17 @@ class TrainResult:
 
 def train(task_name: str, settings: Settings, out: Path | None = None) -> TrainResult:
     task = task_named(task_name)
-    config = task.config.resolve(settings)
+    config = task.config.resolve(with_study_files(settings))
     if out:
         require_vacant(out)
     corpus = task.prepare(config)
     with connected(), run_storage() as storage:
-        allotment = allot(config.scaling, runs=1)
+        allot(config.scaling, runs=1)  # refuses what cannot be placed, before a run is opened
         title = f"train {config.profile}"
         with tracked_run(config.name, title, config.settings(), corpus.fingerprints) as run:
-            step = 0
-
-            def on_report(report: Report) -> None:
-                nonlocal step
-                step = report.step
-                run.log_metrics(report.metrics, step)
-                advance(report.done)
-
-            with progress(f"Training {config.name} ({config.profile})") as advance:
-                outcome = run_on_workers(task, config, corpus, allotment, storage, on_report)
+            (stages,) = run_stages(task, [config], corpus, run, storage)
+            job, title = partial(train_and_score, task, config), f"Training {config.name}"
+            folder, step = run_tracked(job, corpus, stages, config.scaling, storage, run, title)
+            outcome = Finished.read(folder)
             record_outcome(run, outcome, step)
-            if isinstance(outcome, Unfinished):
-                raise UserError(outcome.cause)
             return TrainResult(run.id, outcome.scores, submit(run, config, outcome, out))

@@ -29,6 +29,6 @@ def write(model: str, text: str | None, file: Path | None, options: Options) -> 
             commissions.append(commission(Request.of(text=paragraph, **dict(options))))
         except UserError as error:
             raise UserError(f"{place}{error}") from None
-    writer = load_model(model)
+    writer = load_model(model, "quatrain")
     for start in range(0, len(commissions), _CHUNK):
         yield from writer.fulfil(commissions[start : start + _CHUNK])

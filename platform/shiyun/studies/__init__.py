@@ -1,0 +1,1 @@
+"""Blind human studies: their designs, their store and their statistics."""

@@ -1,0 +1,130 @@
+"""A causal model with its tokenizer: what it samples, and how likely it finds a text."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from shiyun.core.hardware import training_dtype
+from shiyun.style.prompts import Prompt, prompt_ids
+
+BATCH = 64
+_SCORING_BATCH = 4
+# A poem may not end before it has begun.
+_FEWEST_TOKENS = 8
+
+
+class Draw(NamedTuple):
+    """One sample to make. Its seed is its own, so the others of its batch do not change it."""
+
+    prompt: list[int]
+    seed: int
+    most_tokens: int
+    temperature: float
+    top_p: float
+
+
+@dataclass(frozen=True)
+class LanguageModel:
+    network: Any
+    tokenizer: Any
+    label: str  # the style's name in instructions
+    max_length: int
+
+    def prompt_ids(self, prompt: Prompt) -> list[int]:
+        return prompt_ids(self.tokenizer, prompt, self.label)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return str(self.tokenizer.decode(list(ids), skip_special_tokens=True))
+
+    def ended(self, ids: Sequence[int]) -> bool:
+        return bool(ids[-1] == self.tokenizer.eos_token_id)
+
+    def for_bulk_work(self) -> "LanguageModel":
+        """In bf16 where the chip has it. That is faster, but a sample then depends on its batch."""
+        dtype = training_dtype(self.network.device)
+        if dtype == self.network.dtype:
+            return self
+        return replace(self, network=copy.deepcopy(self.network).to(dtype))
+
+    def sample(self, draws: Sequence[Draw]) -> list[list[int]]:
+        samples: list[list[int]] = [[] for _ in draws]
+        order = sorted(range(len(draws)), key=lambda row: len(draws[row].prompt))
+        for start in range(0, len(order), BATCH):
+            rows = order[start : start + BATCH]
+            for place, token, _ in self.stream([draws[row] for row in rows]):
+                samples[rows[place]].append(token)
+        return samples
+
+    @torch.inference_mode()
+    def stream(self, draws: Sequence[Draw]) -> Iterator[tuple[int, int, bool]]:
+        """Each token as it is drawn: its row, its id, and whether it is that row's last."""
+        device, end = self.network.device, self.tokenizer.eos_token_id
+        prompts = [torch.tensor(draw.prompt) for draw in draws]
+        ids = pad_sequence(prompts, batch_first=True, padding_side="left").to(device)
+        ones = list(map(torch.ones_like, prompts))
+        mask = pad_sequence(ones, batch_first=True, padding_side="left").to(device)
+        positions = (mask.cumsum(1) - 1).clamp(min=0)
+        generators = [torch.Generator(device).manual_seed(draw.seed) for draw in draws]
+        barred = [token for token in self.tokenizer.added_tokens_decoder if token != end]
+        rows, cache = list(range(len(draws))), None
+        for count in range(1, max(draw.most_tokens for draw in draws) + 1):
+            output = self.network(
+                input_ids=ids,
+                attention_mask=mask,
+                position_ids=positions,
+                cache=cache,
+                use_cache=True,
+                logits_to_keep=1,
+            )
+            logits, cache = output.logits[:, -1, : len(self.tokenizer)].float(), output.cache
+            logits[:, barred if count > _FEWEST_TOKENS else [*barred, end]] = -torch.inf
+            ids = _draw(logits, [draws[row] for row in rows], [generators[row] for row in rows])
+            going = []
+            for place, (row, token) in enumerate(zip(rows, ids.tolist(), strict=True)):
+                last = token == end or count == draws[row].most_tokens
+                going += [] if last else [place]
+                yield row, token, last
+            if not going:
+                return
+            if len(going) < len(rows):
+                cache.reorder_cache(torch.tensor(going, device=device))
+            rows, ids, positions = (
+                [rows[p] for p in going],
+                ids[going, None],
+                positions[going, -1:] + 1,
+            )
+            mask = torch.nn.functional.pad(mask[going], (0, 1), value=1)
+
+    @torch.inference_mode()
+    def predictions(self, pairs: Sequence[tuple[list[int], list[int]]]) -> Iterator[Tensor]:
+        """For each (prompt, completion), log-probabilities [completion, vocabulary]."""
+        for start in range(0, len(pairs), _SCORING_BATCH):
+            batch = pairs[start : start + _SCORING_BATCH]
+            # Padding comes after each text, where causal attention does not look.
+            ids = pad_sequence([torch.tensor(a + b) for a, b in batch], batch_first=True)
+            logits = self.network(input_ids=ids.to(self.network.device), use_cache=False).logits
+            for row, (prompt, completion) in zip(logits, batch, strict=True):
+                yield row[len(prompt) - 1 :][: len(completion)].float().log_softmax(-1)
+
+    def log_probabilities(self, pairs: Sequence[tuple[list[int], list[int]]]) -> list[float]:
+        order = sorted(range(len(pairs)), key=lambda row: sum(map(len, pairs[row])))
+        totals = [0.0] * len(pairs)
+        for row, each in zip(order, self.predictions([pairs[row] for row in order]), strict=True):
+            totals[row] = float(each[range(len(each)), pairs[row][1]].sum())
+        return totals
+
+
+def _draw(logits: Tensor, draws: Sequence[Draw], generators: Sequence[torch.Generator]) -> Tensor:
+    """Nucleus sampling. As a race of exponentials, it is not upset by rounding in the logits."""
+    temperature, top_p = logits.new_tensor([(draw.temperature, draw.top_p) for draw in draws]).T
+    chances = (logits / temperature[:, None]).softmax(-1)
+    ranked = chances.sort(descending=True).values
+    last = (ranked.cumsum(-1) < top_p[:, None]).sum(-1, keepdim=True).clamp(max=ranked.size(1) - 1)
+    chances[chances < ranked.gather(1, last)] = 0
+    luck = [torch.rand(logits.size(1), generator=each, device=each.device) for each in generators]
+    return (chances / -torch.stack(luck).log()).argmax(-1)

@@ -1,0 +1,159 @@
+"""Preference pairs as tokens, with the reference model's log-probability of each side."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+
+from pydantic import BaseModel
+
+from shiyun.core.errors import UserError
+from shiyun.core.task import RECORD, SUMMARY, Report, Worker
+from shiyun.corpora.splits import fingerprint
+from shiyun.style.config import AUTOMATIC, StyleConfig
+from shiyun.style.data import StyleCorpus
+from shiyun.style.judge import Judge
+from shiyun.style.language_model import BATCH, Draw, LanguageModel
+from shiyun.style.prompts import Prompt, instruction, text_ids, understand
+from shiyun.style.sft import prompt_for
+
+HELD_OUT_SHARE = 0.15
+_FILE = "pairs.json"
+
+
+class Pair(BaseModel):
+    source: str
+    prompt: str
+    chosen: str
+    rejected: str
+    held_out: bool = False
+    # TRL's names.
+    prompt_ids: list[int]
+    chosen_ids: list[int]
+    rejected_ids: list[int]
+    ref_chosen_logps: float = 0
+    ref_rejected_logps: float = 0
+
+
+class PairSet(BaseModel):
+    dropped: dict[str, int]
+    pairs: list[Pair]
+
+    def sources(self) -> dict[str, int]:
+        return Counter(pair.source for pair in self.pairs)
+
+    def write(self, folder: Path) -> None:
+        (folder / RECORD).mkdir(parents=True)
+        (folder / RECORD / _FILE).write_text(self.model_dump_json(), encoding="utf-8")
+        lines = [
+            *(f"{count:,} pairs: {source}." for source, count in self.sources().items()),
+            *(f"{count:,} pairs dropped: {reason}." for reason, count in self.dropped.items()),
+        ]
+        (folder / RECORD / SUMMARY).write_text(" ".join(lines), encoding="utf-8")
+
+    @classmethod
+    def read(cls, folder: Path) -> "PairSet":
+        return cls.model_validate_json((folder / RECORD / _FILE).read_bytes())
+
+
+def gather_pairs(
+    policy: LanguageModel,
+    reference: LanguageModel,
+    config: StyleConfig,
+    corpus: StyleCorpus,
+    worker: Worker,
+    round_number: int,
+) -> PairSet:
+    pairs, dropped = [], Counter(corpus.preferences_dropped)
+    if config.preferences == AUTOMATIC:
+        found = _judged(policy, config, corpus, worker, Random(f"{config.seed} {round_number}"))
+    else:
+        found = _given(policy, corpus)
+    for pair in found:
+        if pair is None:
+            dropped["tied"] += 1
+        elif pair.chosen_ids == pair.rejected_ids:
+            dropped["identical"] += 1
+        elif len(pair.prompt_ids + max(pair.chosen_ids, pair.rejected_ids, key=len)) > (
+            policy.max_length
+        ):
+            dropped[f"over {policy.max_length} tokens"] += 1
+        else:
+            pairs.append(pair)
+    if not pairs:
+        reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.items())
+        raise UserError(f"No preference pair can be used: {reasons}.")
+    _hold_out(pairs)
+    sides = [
+        (pair.prompt_ids, ids) for pair in pairs for ids in (pair.chosen_ids, pair.rejected_ids)
+    ]
+    totals = iter(reference.log_probabilities(sides))
+    for pair in pairs:
+        pair.ref_chosen_logps, pair.ref_rejected_logps = next(totals), next(totals)
+    return PairSet(pairs=pairs, dropped=dropped)
+
+
+def _given(model: LanguageModel, corpus: StyleCorpus) -> Iterator[Pair]:
+    themes = {poem.theme for poem in corpus.train} - {""}
+    for each in corpus.preferences:
+        prompt = understand(each.prompt, sorted(themes))
+        prompt = replace(prompt, theme=each.theme or prompt.theme)
+        rest = (poem.removeprefix(prompt.opening) for poem in (each.chosen, each.rejected))
+        chosen, rejected = (text_ids(model.tokenizer, text, ends=True) for text in rest)
+        yield _pair(model, each.source, prompt, chosen, rejected)
+
+
+def _judged(
+    policy: LanguageModel, config: StyleConfig, corpus: StyleCorpus, worker: Worker, random: Random
+) -> Iterator[Pair | None]:
+    """The best and worst of a few short passages: a whole poem would hide what made it better."""
+    count, tokens, sampling = config.pairs.samples, config.pairs.tokens, config.sampling
+    prompts = [_prompt(corpus, random) for _ in range(config.pairs.prompts)]
+    prompts = [each for each in prompts if len(policy.prompt_ids(each)) < policy.max_length]
+    prompts.sort(key=lambda each: len(policy.prompt_ids(each)))
+    draws = [
+        Draw(ids, random.getrandbits(63), most, sampling.temperature, sampling.top_p)
+        for ids in map(policy.prompt_ids, prompts)
+        for most in [min(tokens, policy.max_length - len(ids))] * count
+    ]
+    sampler, samples = policy.for_bulk_work(), []
+    for start in range(0, len(draws), BATCH):
+        samples += sampler.sample(draws[start : start + BATCH])
+        worker.report(Report(step=0, done=0.8 * len(samples) / len(draws)))
+    if not samples:
+        return
+    themes = [prompt.theme for prompt in prompts for _ in range(count)]
+    scores = Judge(corpus).scores(list(map(policy.decode, samples)), themes).reshape(-1, count)
+    for number, (prompt, row) in enumerate(zip(prompts, scores, strict=True)):
+        best, worst = (samples[number * count + place] for place in (row.argmax(), row.argmin()))
+        yield _pair(policy, AUTOMATIC, prompt, best, worst) if row.max() > row.min() else None
+
+
+def _prompt(corpus: StyleCorpus, random: Random) -> Prompt:
+    """As many continuations of a training poem's first lines as instructions."""
+    poem = random.choice(corpus.train)
+    opening = poem.text.splitlines(keepends=True)[:-1][: random.choice([0, 0, 1, 2])]
+    return replace(prompt_for(poem, corpus, random), opening="".join(opening))
+
+
+def _pair(
+    model: LanguageModel, source: str, prompt: Prompt, chosen: list[int], rejected: list[int]
+) -> Pair:
+    return Pair(
+        source=source,
+        prompt=f"{instruction(prompt, model.label)}\n{prompt.opening}",
+        chosen=model.decode(chosen),
+        rejected=model.decode(rejected),
+        prompt_ids=model.prompt_ids(prompt),
+        chosen_ids=chosen,
+        rejected_ids=rejected,
+    )
+
+
+def _hold_out(pairs: list[Pair]) -> None:
+    """Votes on the same two poems stay together, or held-out pairs would have been trained on."""
+    keys = [fingerprint(sorted([pair.chosen, pair.rejected])) for pair in pairs]
+    held_out = set(sorted(set(keys))[: int(HELD_OUT_SHARE * len(set(keys)))])
+    for pair, key in zip(pairs, keys, strict=True):
+        pair.held_out = key in held_out
