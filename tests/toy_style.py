@@ -20,7 +20,8 @@ from shiyun.style.task import TASK
 
 TINY = {
     "model.precision": "fp32",
-    "adapt.steps": 2,
+    "adapt.paragraphs": 6,
+    "adapt.poems": 4,
     "sft.epochs": 1,
     "sft.learning_rate": 0.003,
     "pairs.prompts": 20,

@@ -196,7 +196,7 @@ def test_repetition_and_recital():
 
 def test_the_judge_likes_images_and_bars_loops_and_recital():
     train = romanian()[:60]
-    judge = Judge(StyleCorpus(train, [], [], [], [], [], {}, ()))
+    judge = Judge(StyleCorpus(train, [], [], [], [], [], [], {}, ()))
     passages = [
         "月亮照着森林和眼泪",
         "这个问题没有办法",

@@ -13,12 +13,12 @@ CLUSTER = [{"CPU": 4}, {"CPU": 16, "GPU": 2}]
 @pytest.mark.parametrize(
     ("nodes", "scaling", "runs", "expected"),
     [
-        (LAPTOP, Scaling(), 4, Allotment(cpus=1, gpus=0, concurrent_runs=2)),
-        (LAPTOP, Scaling(), 1, Allotment(2, 0, 1)),
-        (LAPTOP, Scaling(workers=2), 4, Allotment(1, 0, 1)),
-        ([{"CPU": 8}], Scaling(), 4, Allotment(2, 0, 4)),
-        (CLUSTER, Scaling(), 4, Allotment(8, 1, 2)),
-        (CLUSTER, Scaling(device="cpu"), 5, Allotment(4, 0, 5)),
+        (LAPTOP, Scaling(), 4, Allotment(workers=1, cpus=1, gpus=0, concurrent_runs=2)),
+        (LAPTOP, Scaling(), 1, Allotment(1, 2, 0, 1)),
+        (LAPTOP, Scaling(workers=2), 4, Allotment(2, 1, 0, 1)),
+        ([{"CPU": 8}], Scaling(), 4, Allotment(1, 2, 0, 4)),
+        (CLUSTER, Scaling(), 4, Allotment(1, 8, 1, 2)),
+        (CLUSTER, Scaling(device="cpu"), 5, Allotment(1, 4, 0, 5)),
     ],
 )
 def test_the_whole_cluster_is_shared_out(nodes, scaling, runs, expected):

@@ -1,4 +1,4 @@
-"""Modern poems: the bundled Romanian ones, and a user's own."""
+"""Modern poems: the bundled ones, and a user's own."""
 
 import re
 from collections.abc import Iterator
@@ -39,6 +39,11 @@ class Poem:
 def romanian() -> list[Poem]:
     rows = bundled_records("romanian.jsonl")
     return [Poem(row["text"], row["title"], row["theme"], row["split"]) for row in rows]
+
+
+def general_verse() -> list[Poem]:
+    """Model-written poems in many manners, none of them Romanian."""
+    return [Poem(**row) for row in bundled_records("verse.jsonl")]
 
 
 def read_free_verse(path: Path) -> Cleaned[Poem]:

@@ -55,7 +55,7 @@ def _pairs(ranks: list[list[str]]) -> Iterator[tuple[str, str]]:
 def _ranks(record: Record) -> list[list[str]]:
     """The poems of each rank, best first. A list is poems that tie, never the lines of one."""
     ranking: Any = record.raw("ranking") or [record.raw("chosen"), record.raw("rejected")]
-    ranks = [spoken(rank) for rank in ranking] if isinstance(ranking, list) else [None]
+    ranks: list[Any] = [spoken(rank) for rank in ranking] if isinstance(ranking, list) else [None]
     ranks = [rank or [""] if isinstance(rank, list) else [rank] for rank in ranks]
     if not all(isinstance(poem, str) for rank in ranks for poem in rank):
         raise UserError(f"{record.place} is not a preference. Give {_EXAMPLES}.")

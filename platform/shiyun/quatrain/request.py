@@ -71,7 +71,7 @@ class Explanation(BaseModel):
 class Advice(BaseModel):
     kind: AdviceKind
     message: str
-    words: list[str] = Field([], description="The parts of the text that it is about.")
+    words: list[str] = Field(default=[], description="The parts of the text that it is about.")
 
 
 class Written(Candidate):

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Mapping
-from functools import partial
 from typing import Any, NamedTuple
 
 import ray
@@ -54,8 +53,9 @@ class Poet:
     async def compose(self, composer: Any, order: Any) -> AsyncIterator[str | Composed]:
         """The pieces of a poem, then its result, which does not wait for the rest of its batch."""
         pieces: asyncio.Queue[str | Composed | Exception] = asyncio.Queue()
-        send = partial(asyncio.get_running_loop().call_soon_threadsafe, pieces.put_nowait)
-        batched = asyncio.ensure_future(self._compose(_Composition(composer, order, send)))
+        soon = asyncio.get_running_loop().call_soon_threadsafe
+        job = _Composition(composer, order, lambda piece: soon(pieces.put_nowait, piece))
+        batched = asyncio.ensure_future(self._compose(job))
         try:
             while isinstance(piece := await pieces.get(), str):
                 yield piece

@@ -128,12 +128,12 @@ def _guesses(votes: Sequence[Vote]) -> dict[str, Table]:
     for machine in np.unique(machines):
         counted = (machines == machine) & ~knew
         each = [right[counted & (raters == n)].mean() for n in np.unique(raters[counted])]
-        pooled = each and binomtest(int(right[counted].sum()), int(counted.sum())).pvalue
+        found, asked = int(right[counted].sum()), int(counted.sum())
         rows[str(machine)] = {
             "accuracy": resampler.mean(np.where(counted, right, np.nan)),
             **{f.__name__: float(f(each)) if each else None for f in (np.min, np.mean, np.max)},
             "p_raters": float(ttest_1samp(each, 0.5).pvalue) if len(set(each)) > 1 else None,
-            "p_answers": float(pooled) if each else None,
+            "p_answers": float(binomtest(found, asked).pvalue) if asked else None,
             "known": int(((machines == machine) & knew).sum()),
         }
     notes = [
@@ -160,7 +160,7 @@ def _choices_agree(votes: Sequence[Vote]) -> dict[str, Table]:
         for v in votes
     ]
     counts = np.zeros((pairs.max() + 1, 3))
-    np.add.at(counts, (pairs, picks), 1)
+    np.add.at(counts.reshape(-1), pairs * 3 + picks, 1)
     agreed = agreement(counts, 1 - np.eye(3))
     note = _NO_AGREEMENT if agreed is None else "Agreement is Krippendorff's α, on a nominal scale."
     return {"reliability": Table("Reliability", {"choice": {"agreement": agreed}}, [note])}

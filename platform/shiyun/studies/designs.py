@@ -41,7 +41,7 @@ class Answer(Body):
 
     def check(self, design: Design, whole: bool = True) -> None:
         """Ratings gathered elsewhere need not be `whole`."""
-        if self.choice not in (design.choices or [None]):
+        if (self.choice or design.choices) and self.choice not in design.choices:
             raise UserError(f"choice: must be {' or '.join(design.choices) or 'left out'}.")
         wanted = [aspect.name for aspect in design.aspects]
         if not self.ratings.keys() <= set(wanted) or (whole and len(self.ratings) < len(wanted)):

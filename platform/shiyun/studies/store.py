@@ -171,7 +171,7 @@ def designs() -> dict[str, str]:
 
 def _add_vote(store: sqlite3.Connection, study: str, place: str, vote: Vote) -> bool:
     owner = _rater_id(store, study, Rater(vote.rater, vote.group))
-    a, b = _poem_id(store, study, vote.a), vote.b and _poem_id(store, study, vote.b)
+    a, b = (entry and _poem_id(store, study, entry) for entry in (vote.a, vote.b))
     position, first, stored = store.execute(
         """SELECT position, a, answer FROM tasks
         WHERE rater = :owner AND (a = :a AND b IS :b OR a = :b AND b = :a)""",

@@ -99,7 +99,9 @@ class Composer:
         themes = random.choices(
             list(card.themes), list(card.themes.values()), k=card.sampling.poems
         )
-        orders = [self.order(Request(theme=each, seed=random.getrandbits(48))) for each in themes]
+        orders = [
+            self.order(Request.of(theme=each, seed=random.getrandbits(48))) for each in themes
+        ]
         return self.fulfil(orders, self.trained.model.for_bulk_work())
 
     def _text(self, order: Order, ids: list[int]) -> str:

@@ -40,15 +40,16 @@ class Model(Section):
 
 
 class Adapt(Section):
-    steps: PositiveInt = 240
-    batch: PositiveInt = 8
+    paragraphs: PositiveInt = 948
+    poems: NonNegativeInt = 1000
+    batch: PositiveInt = 4
     learning_rate: PositiveFloat = 2e-4
 
 
 class Sft(Section):
-    epochs: PositiveInt = 4
+    epochs: PositiveInt = 2
     batch: PositiveInt = 4
-    learning_rate: PositiveFloat = 2e-4
+    learning_rate: PositiveFloat = 7e-5
 
 
 class Pairs(Section):
@@ -121,14 +122,14 @@ class StyleConfig(RunConfig):
 
 # The defaults above are the `quick` profile, for BERT.
 PROFILES: dict[str, dict[str, Any]] = {
-    "desk": {"data.books": "descriptive", "adapt.steps": 600, "adapt.batch": 16},
+    "desk": {"data.books": "descriptive", "adapt.paragraphs": 9000},
     "full": {
         "data.books": "all",
-        "adapt.steps": 3000,
-        "adapt.batch": 64,
+        "adapt.paragraphs": 100_000,
+        "adapt.batch": 16,
         "pairs.prompts": 1000,
         "dpo.rounds": 2,
     },
 }
 
-LORA: dict[str, Any] = {"model.lora_rank": 16, "sft.epochs": 3, "dpo.learning_rate": 5e-5}
+LORA: dict[str, Any] = {"model.lora_rank": 16, "sft.learning_rate": 2e-4, "dpo.learning_rate": 5e-5}

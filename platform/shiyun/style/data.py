@@ -7,7 +7,7 @@ from pathlib import Path
 from shiyun.core.errors import UserError
 from shiyun.core.progress import note
 from shiyun.corpora.cleaning import usable
-from shiyun.corpora.free_verse import Poem, read_free_verse, romanian
+from shiyun.corpora.free_verse import Poem, general_verse, read_free_verse, romanian
 from shiyun.corpora.preferences import Preference, read_preferences
 from shiyun.corpora.prose import book_prose, starter_prose
 from shiyun.corpora.splits import SPLITS, fingerprint, with_splits
@@ -27,14 +27,16 @@ class StyleCorpus:
     valid: list[Poem]
     test: list[Poem]
     contrast: list[Poem]
-    prose: list[str]  # only a model that cannot write yet is adapted on this
+    # General text, for a model that cannot write yet.
+    prose: list[str]
+    verse: list[Poem]
     preferences: list[Preference]
     preferences_dropped: dict[str, int]
     lexicon: tuple[str, ...]  # the user's additions
 
     @property
     def fingerprints(self) -> dict[str, str]:
-        poems = {"poems": self.train, "valid": self.valid, "test": self.test}
+        poems = {"poems": self.train, "valid": self.valid, "test": self.test, "verse": self.verse}
         return {
             **{
                 name: fingerprint(f"{poem.theme}\t{poem.title}\t{poem.text}" for poem in part)
@@ -66,11 +68,12 @@ def prepare_corpus(config: StyleConfig) -> StyleCorpus:
     if len(parts) > len(train):
         note(f"Poems of over {LONGEST_PART} characters are cut up: {len(parts):,} parts in all.")
     preferences, dropped = _preferences(config, valid + test + excluded)
-    prose = []
+    prose, verse = [], []
     if needs_adapting(config.model.base):
         prose = usable(data.prose, read_prose) or starter_prose().kept + book_prose(data.books).kept
+        verse = _without(general_verse(), valid + test + excluded)
     contrast, lexicon = usable(data.contrast, read_free_verse), read_lexicon(data.lexicon)
-    return StyleCorpus(parts, valid, test, contrast, prose, preferences, dropped, lexicon)
+    return StyleCorpus(parts, valid, test, contrast, prose, verse, preferences, dropped, lexicon)
 
 
 def _without(poems: list[Poem], held_out: list[Poem]) -> list[Poem]:

@@ -17,6 +17,7 @@ from shiyun.style.judge import Judge
 from shiyun.style.language_model import BATCH, Draw, LanguageModel
 from shiyun.style.prompts import Prompt, instruction, text_ids, understand
 from shiyun.style.sft import prompt_for
+from shiyun.text.images import lexicon
 
 HELD_OUT_SHARE = 0.15
 _FILE = "pairs.json"
@@ -134,7 +135,7 @@ def _prompt(corpus: StyleCorpus, random: Random) -> Prompt:
     """As many continuations of a training poem's first lines as instructions."""
     poem = random.choice(corpus.train)
     opening = poem.text.splitlines(keepends=True)[:-1][: random.choice([0, 0, 1, 2])]
-    return replace(prompt_for(poem, corpus, random), opening="".join(opening))
+    return replace(prompt_for(poem, lexicon(corpus.lexicon), random), opening="".join(opening))
 
 
 def _pair(

@@ -1,4 +1,4 @@
-"""Supervised training: on prose, to teach BERT to write, and then on the poems."""
+"""Supervised training: on general text, to teach BERT to write, and then on the style's poems."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,22 +16,32 @@ from shiyun.style.data import StyleCorpus
 from shiyun.style.language_model import LanguageModel
 from shiyun.style.prompts import Prompt, text_ids
 from shiyun.style.trainers import Row, arguments, fit, in_batches, lora
-from shiyun.text.images import lexicon
+from shiyun.text.images import Lexicon, lexicon
 
 IGNORED = -100
+# Together they are about as long as a poem.
+_PARAGRAPHS_A_ROW = 3
 
 
-def adapt(model: LanguageModel, config: StyleConfig, prose: Sequence[str], worker: Worker) -> None:
-    """No poem is seen here, so the result is the paper's "pretrained" model."""
+def adapt(model: LanguageModel, config: StyleConfig, corpus: StyleCorpus, worker: Worker) -> None:
+    """Prose, then general verse. The style is not seen, so this gives the "pretrained" model."""
     adapting, random, tokenizer = config.adapt, Random(config.seed), model.tokenizer
-    wanted, rows = adapting.steps * adapting.batch, list[Row]()
-    while len(rows) < wanted:
-        texts = random.sample(prose, min(len(prose), wanted - len(rows)))
-        ids = [text_ids(tokenizer, text, ends=True)[: model.max_length - 1] for text in texts]
-        epoch = [_row([tokenizer.bos_token_id], each) for each in ids]
-        rows += in_batches(epoch, adapting.batch, random)
-    settings = arguments(config, worker, adapting.batch, adapting.learning_rate)
-    supervise(model, rows, settings, worker)
+    paragraphs = _drawn(corpus.prose, adapting.paragraphs, random)
+    starts = range(0, len(paragraphs), _PARAGRAPHS_A_ROW)
+    texts = ("\n".join(paragraphs[start : start + _PARAGRAPHS_A_ROW]) for start in starts)
+    prose = [_row([tokenizer.bos_token_id], text_ids(tokenizer, text)) for text in texts]
+    verse = [
+        example(replace(model, label=""), prompt_for(poem, lexicon(), random), poem.text)
+        for poem in _drawn(corpus.verse, adapting.poems, random)
+    ]
+    rows = [
+        {name: ids[: model.max_length] for name, ids in row.items()}
+        for part in (prose, verse)
+        for row in in_batches(part, adapting.batch, random)
+    ]
+    supervise(
+        model, rows, arguments(config, worker, adapting.batch, adapting.learning_rate), worker
+    )
 
 
 def fine_tune(
@@ -56,7 +66,7 @@ def poem_rows(
     """Each poem under a prompt drawn afresh, and under a random style code if there are any."""
     rows = []
     for poem in corpus.train:
-        prompt = prompt_for(poem, corpus, random)
+        prompt = prompt_for(poem, lexicon(corpus.lexicon), random)
         prompt = replace(prompt, code=random.randrange(codes)) if codes else prompt
         tries = (example(model, each, poem.text) for each in (prompt, replace(prompt, subject="")))
         if row := next((row for row in tries if len(row["input_ids"]) <= model.max_length), None):
@@ -66,10 +76,9 @@ def poem_rows(
     return rows
 
 
-def prompt_for(poem: Poem, corpus: StyleCorpus, random: Random) -> Prompt:
+def prompt_for(poem: Poem, images: Lexicon, random: Random) -> Prompt:
     """An instruction that this poem answers: its subject is the title, an image in it, or none."""
-    images = lexicon(corpus.lexicon).images_in(poem.text)
-    named = [image for image in images if image in poem.text] or [""]
+    named = [image for image in images.images_in(poem.text) if image in poem.text] or [""]
     subject = random.choice(["", poem.title, random.choice(named)])
     return Prompt(poem.theme if random.random() < 0.85 else "", subject)
 
@@ -96,6 +105,12 @@ def supervise(
         )
 
     fit(model.network, make_trainer, worker)
+
+
+def _drawn(texts: Sequence[Any], count: int, random: Random) -> list[Any]:
+    """Each once, before any comes again."""
+    epochs = (random.sample(texts, len(texts)) for _ in range(0, count, len(texts)))
+    return [text for epoch in epochs for text in epoch][:count]
 
 
 def _row(prompt: list[int], completion: list[int]) -> Row:

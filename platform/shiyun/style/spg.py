@@ -52,7 +52,8 @@ class _SpgTrainer(SFTTrainer):
     def __init__(self, *given: Any, posterior: Posterior, spg: Spg, **more: Any) -> None:
         super().__init__(*given, **more)
         # As a part of the model it is optimised, and kept alike on all the workers.
-        self.model.posterior = self._posterior = posterior.to(self.model.device)
+        model: Any = self.model
+        model.posterior = self._posterior = posterior.to(model.device)
         self._weight, self.model_accepts_loss_kwargs = spg.weight, False
         self.data_collator = partial(_with_codes, self.data_collator)
 

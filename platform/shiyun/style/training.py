@@ -26,7 +26,7 @@ def stages(config: StyleConfig, corpus: StyleCorpus) -> list[Stage]:
     model = config.model.model_dump() | {"base": base_models.identity(config.model.base)}
     needed = []
     if base_models.needs_adapting(config.model.base):
-        needed.append(Stage(ADAPT, inputs({"adapt"}, "prose", model=model), _adapt))
+        needed.append(Stage(ADAPT, inputs({"adapt"}, "prose", "verse", model=model), _adapt))
     if config.recipe != "pretrained":
         taught = inputs({"sft"}, "poems", "valid", "lexicon", model=model, label=config.data.label)
         needed.append(Stage(SFT, taught, _fine_tune))
@@ -59,7 +59,7 @@ def train(config: StyleConfig, corpus: StyleCorpus, folder: Path, worker: Worker
 
 def _adapt(config: StyleConfig, corpus: StyleCorpus, folder: Path, worker: Worker) -> None:
     model = _language_model(config, *base_models.bert_as_writer(config.model.base))
-    sft.adapt(model, config, corpus.prose, worker)
+    sft.adapt(model, config, corpus, worker)
     if worker.rank == 0:
         model.network.save_pretrained(folder)
         model.tokenizer.save_pretrained(folder)
@@ -90,7 +90,7 @@ def _pretrained(config: StyleConfig, corpus: StyleCorpus, worker: Worker) -> Tra
         themes=dict(Counter(poem.theme for poem in corpus.train).most_common()),
         validation=[poem.text for poem in corpus.valid],
     )
-    return Trained(model, card, Runs.of(poem.text for poem in corpus.train))
+    return Trained(model, card, Runs.of(poem.text for poem in corpus.train + corpus.verse))
 
 
 def _tuned(config: StyleConfig, worker: Worker) -> Trained:
