@@ -159,6 +159,11 @@ class TestTheStack:
         assert "Traceback" not in process.communicate(timeout=60)[1] and process.returncode == 130
         assert {run.info.status for run in runs_of(user.store(), "halted")} == {"KILLED"}
 
+    def test_a_run_on_its_own_cluster_is_not_ended_by_this_one(self, user, tmp_path):
+        with new_user(tmp_path) as other:
+            other.environment["RAY_AUTH_TOKEN_PATH"] = str(user.folder / ".ray/auth_token")
+            assert "is the champion" in other.run("shiyun", "train", "quatrain", *other.arguments())
+
     def test_serve_run_takes_the_shipped_config(self, user):
         config = yaml.safe_load((ROOT / "serve/config.yaml").read_text())
         config["http_options"]["port"] = user.port

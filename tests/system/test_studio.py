@@ -196,7 +196,7 @@ def test_rating_and_guessing_reach_the_report_and_the_models_run(user, page):
     page.goto(study(user, "评分", "--design", "style", *systems)[0])
     for number in (1, 2):
         expect(page.get_by_role("heading", name=f"{number} / 2")).to_be_visible()
-        score = 4 if MARKUP in page.locator(".poem").text_content() else 3
+        score = 4 if "<img src=x" in page.locator(".poem").text_content() else 3
         for radio in page.locator(f"[value='{score}'][type=radio]").all():
             radio.check()
         page.get_by_role("button", name="Save").click()

@@ -12,6 +12,7 @@ import ray
 
 from shiyun.cluster.head import OBJECT_STORE_BYTES, head, head_environment
 from shiyun.core.config import Scaling
+from shiyun.core.daemon import free_port
 from shiyun.core.errors import UserError
 
 
@@ -31,7 +32,13 @@ def connected() -> Iterator[None]:
     else:
         with patch.dict(os.environ, head_environment()):
             ray.init(
-                "local", include_dashboard=False, object_store_memory=OBJECT_STORE_BYTES, **quiet
+                "local",
+                include_dashboard=False,
+                # Train asks this port if its controller lives. On the usual port, another Ray
+                # would answer that it does not, and the run would be ended.
+                dashboard_port=free_port(),
+                object_store_memory=OBJECT_STORE_BYTES,
+                **quiet,
             )
     try:
         yield
