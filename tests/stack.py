@@ -5,15 +5,19 @@ import subprocess
 import sysconfig
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 
 import psutil
 import requests
+from filelock import FileLock
 from mlflow import MlflowClient
 
 import toy
 from shiyun.core.daemon import free_port
 from toy import ROOT, TEXT
+
+STARTING = FileLock(Path(tempfile.gettempdir(), f"shiyun-tests-{os.getuid()}.lock"))
 
 
 class User:
@@ -36,8 +40,10 @@ class User:
         return subprocess.Popen(list(map(str, command)), env=self.environment, cwd=cwd, **pipes)
 
     def run(self, *command, cwd=ROOT, fails=False):
-        process = self.start(*command, cwd=cwd)
-        out, err = process.communicate(timeout=400)
+        # Two stacks that started at once could both find the usual ports free.
+        with STARTING if {"up", "quickstart"} & set(command) else nullcontext():
+            process = self.start(*command, cwd=cwd)
+            out, err = process.communicate(timeout=600)
         assert bool(process.returncode) == fails and "Traceback" not in out + err, out + err
         return err if fails else out
 
@@ -52,6 +58,14 @@ class User:
 
     def store(self):
         return MlflowClient(f"sqlite:///{self.folder}/state/mlflow/mlflow.db")
+
+    def listening_beyond_loopback(self):
+        return [
+            process.cmdline()[0]
+            for process in self.processes()
+            for each in process.net_connections()
+            if each.status == "LISTEN" and not each.laddr.ip.endswith("127.0.0.1")
+        ]
 
     def processes(self):
         found = psutil.process_iter(["environ"])

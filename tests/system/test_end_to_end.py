@@ -48,12 +48,7 @@ class TestTheStack:
         assert json.loads(user.run("shiyun", "up", "--json")) == user.status
 
     def test_it_is_on_loopback_behind_a_token(self, user):
-        beyond = [
-            process.cmdline()[0]
-            for process in user.processes()
-            for each in process.net_connections()
-            if each.status == "LISTEN" and not each.laddr.ip.endswith("127.0.0.1")
-        ]
+        beyond = user.listening_beyond_loopback()
         # Ray binds one token-checked port of each replica to every interface.
         assert all(name.startswith("ray::ServeReplica") for name in beyond) and len(beyond) <= 1
         assert requests.get(f"{user.status['ray']}/api/jobs/").status_code == 401
@@ -159,10 +154,17 @@ class TestTheStack:
         assert "Traceback" not in process.communicate(timeout=60)[1] and process.returncode == 130
         assert {run.info.status for run in runs_of(user.store(), "halted")} == {"KILLED"}
 
-    def test_a_run_on_its_own_cluster_is_not_ended_by_this_one(self, user, tmp_path):
+    def test_a_run_on_its_own_cluster_is_on_loopback_and_not_ended_by_this_one(
+        self, user, tmp_path
+    ):
         with new_user(tmp_path) as other:
             other.environment["RAY_AUTH_TOKEN_PATH"] = str(user.folder / ".ray/auth_token")
-            assert "is the champion" in other.run("shiyun", "train", "quatrain", *other.arguments())
+            settings = {"train.steps": 100, "scaling.workers": 2}
+            process = other.start("shiyun", "train", "quatrain", *other.arguments(**settings))
+            eventually((tmp_path / "state/artifacts").exists)
+            eventually(lambda: any(run.data.metrics for run in runs_of(other.store())))
+            beyond = other.listening_beyond_loopback()
+            assert "is the champion" in process.communicate(timeout=600)[0] and beyond == []
 
     def test_serve_run_takes_the_shipped_config(self, user):
         config = yaml.safe_load((ROOT / "serve/config.yaml").read_text())

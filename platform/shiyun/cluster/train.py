@@ -14,6 +14,7 @@ from ray.train.torch import TorchTrainer, get_device
 from ray.util.queue import Empty, Queue
 
 from shiyun.cluster.connection import Allotment
+from shiyun.cluster.rendezvous import OnNodeAddress
 from shiyun.cluster.trial import Job, OnReport, Unfinished, carry_out
 from shiyun.core.task import Corpus, Worker
 
@@ -39,6 +40,7 @@ def run_on_workers(
             "cpus": allotment.cpus,
             "reports": reports,
         },
+        torch_config=OnNodeAddress(),
         scaling_config=ray.train.ScalingConfig(
             num_workers=allotment.workers,
             use_gpu=bool(allotment.gpus),
