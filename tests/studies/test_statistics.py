@@ -131,14 +131,15 @@ def test_too_little_data_gives_a_statement_and_no_nan(design, votes, statement, 
         "\ufeffa,b\n1,1\n2,3\n3,2\n",
         "评分\r\n甲;乙;\r\n1;1;\r\n\r\n2;3;\r\n3;2;\r\n5;;",
         "1\t1\n2\t3\n3\t2",
+        "ID,1,2\n7,1,1\n8,2,3\nx,3,2",
     ],
 )
 def test_reliability_of_any_table(cli, tmp_path, content):
     (tmp_path / "table.csv").write_text(content, encoding="utf-8")
     (found,) = cli("study", "reliability", tmp_path / "table.csv", "--json").json
     assert found["alpha"] == pytest.approx(2 / 3)
-    (tmp_path / "table.csv").write_text("a,b\n1,1\n2,good\n")
+    (tmp_path / "table.csv").write_text("a,b\n2,good\n1,1\n")
     assert (
-        "line 3: 'good' is not a number"
+        "line 2: 'good' is not a number"
         in cli("study", "reliability", tmp_path / "table.csv").error
     )

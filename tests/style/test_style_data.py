@@ -1,8 +1,10 @@
 import json
 import math
 
+import numpy as np
 import pytest
-from datasets import load_from_disk
+from datasets import Dataset, load_from_disk
+from openpyxl import Workbook
 
 import toy_style
 from shiyun.corpora.free_verse import Poem, read_free_verse, romanian
@@ -146,8 +148,6 @@ def test_images_come_from_the_lexicon_and_not_the_stop_list():
 
 
 def test_coincidence_by_hand():
-    import numpy as np
-
     falling = np.arange(100, 0, -1.0)
     assert coincidence(falling, falling).tolist() == [100] * 5
     # Moved by five places, the two tops differ in five images.
@@ -206,3 +206,17 @@ def test_the_judge_likes_images_and_bars_loops_and_recital():
     ]
     images, plain, loop, recited, empty = judge.scores(passages, [""] * 5)
     assert images > plain > loop > recited == empty == -math.inf
+
+
+def test_workbooks_and_parquet_are_read_like_any_table(tmp_path, cli):
+    workbook = Workbook()
+    workbook.active.append(["说明"])
+    sheet = workbook.create_sheet("诗")
+    for row in (["我的诗"], [], ["标题", "正文"], [1, ONE], [], [None, TWO]):
+        sheet.append(row)
+    workbook.save(tmp_path / "a.xlsx")
+    Dataset.from_dict({"title": ["1", None], "text": [ONE, TWO]}).to_parquet(tmp_path / "a.parquet")
+    for file in (tmp_path / "a.xlsx", tmp_path / "a.parquet"):
+        assert [(p.title, p.text) for p in read_free_verse(file).kept] == [("1", ONE), ("", TWO)]
+        file.write_text("poem")
+        assert "is not a" in cli("data", "check", file, "--kind", "style").error

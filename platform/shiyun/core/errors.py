@@ -1,5 +1,6 @@
 """Errors that a user can mend. They are shown as one message, with no traceback."""
 
+import io
 import signal
 import sys
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ def plain_exit() -> Iterator[None]:
     """Run a command so that a fault that the user can mend ends it with one line."""
     # `ray job stop` sends SIGTERM. As an interrupt it unwinds, which closes open runs.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, poems are Chinese
     try:
         yield
     except (UserError, OSError) as error:

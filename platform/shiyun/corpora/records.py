@@ -1,6 +1,5 @@
 """The one reader of users' files: whatever the format, it gives rows of named fields."""
 
-import csv
 import io
 import json
 from collections.abc import Iterator, Sequence
@@ -9,8 +8,9 @@ from typing import Any, NamedTuple
 
 from shiyun.core.errors import UserError
 from shiyun.core.files import read_text
+from shiyun.corpora.sheets import parquet_rows, readings
 
-TABLES = (".csv", ".tsv", ".json", ".jsonl")
+TABLES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".parquet")
 SUFFIXES = (".txt", *TABLES)
 
 # The names that a field may go by, in lower case, the likeliest first.
@@ -51,36 +51,37 @@ def read_records(path: Path, fields: Sequence[str]) -> Iterator[Record]:
     Plain text has one unnamed field a line, and its blank lines are kept.
     """
     for file in files_of(path):
-        text = read_text(file)
         match file.suffix.lower():
-            case ".csv" | ".tsv":
-                yield from _table(file, text, fields)
-            case ".json":
-                rows = _parse_json(text, str(file))
+            case ".csv" | ".tsv" | ".xlsx":
+                yield from _table(file, fields)
+            case ".json" | ".parquet" as suffix:
+                rows = (
+                    _parse_json(read_text(file), str(file))
+                    if suffix == ".json"
+                    else parquet_rows(file)
+                )
                 for number, row in enumerate(rows if isinstance(rows, list) else [rows], 1):
                     yield _pick(f"{file}, item {number}", row, fields)
             case ".jsonl":
-                for place, line in _lines(file, text):
+                for place, line in _lines(file, read_text(file)):
                     if line.strip():
                         yield _pick(place, _parse_json(line, place), fields)
             case _ if len(fields) == 1:
-                for place, line in _lines(file, text + "\n"):
+                for place, line in _lines(file, read_text(file) + "\n"):
                     yield Record(place, (line,), {})
             case _:
-                raise UserError(
-                    f"{file} must be CSV, TSV, JSON or JSON Lines, with {' and '.join(fields)}."
-                )
+                raise UserError(f"{file} must be a table or JSON, with {' and '.join(fields)}.")
 
 
 def files_of(path: Path) -> list[Path]:
     if not path.is_dir():
-        if path.suffix.lower() in (".xlsx", ".xls", ".docx", ".doc", ".pdf", ".parquet"):
+        if path.suffix.lower() in (".xls", ".docx", ".doc", ".pdf"):
             raise UserError(f"{path} cannot be read. Save it as one of {', '.join(SUFFIXES)}.")
         return [path]
     files = [
         file
         for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in SUFFIXES and not file.name.startswith(".")
+        if file.suffix.lower() in SUFFIXES and not file.name.startswith((".", "~$"))
     ]
     if not files:
         raise UserError(f"The folder {path} holds no {', '.join(SUFFIXES)} file.")
@@ -99,24 +100,20 @@ def _parse_json(text: str, place: str) -> Any:
         raise UserError(f"{place} is not valid JSON: {error}.") from None
 
 
-def _table(file: Path, text: str, fields: Sequence[str]) -> Iterator[Record]:
+def _table(file: Path, fields: Sequence[str]) -> Iterator[Record]:
     """The header is the first row that names every field, so a title may stand above it."""
-    for delimiter in ",\t;":
-        rows = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter)
-        try:
-            header = next((row for row in rows if None not in _columns(row, fields)), None)
-            if header is None:
-                continue
-            for row in rows:
-                place = f"{file}, line {rows.line_num}"
-                if "".join(row[len(header) :]).strip():
-                    raise UserError(f"{place} has more cells than the header. Quote its text.")
-                if "".join(row).strip():
-                    cells = row + [""] * len(header)
-                    yield _pick(place, dict(zip(header, cells, strict=False)), fields)
-            return
-        except csv.Error as error:
-            raise UserError(f"{file}, line {rows.line_num}: {error}.") from None
+    for rows in readings(file):
+        header = next((row for _, row in rows if None not in _columns(row, fields)), None)
+        if header is None:
+            continue
+        for place, row in rows:
+            if "".join(row[len(header) :]).strip():
+                raise UserError(f"{place} has more cells than the header. Quote its text.")
+            if row != header:
+                yield _pick(
+                    place, dict(zip(header, row + [""] * len(header), strict=False)), fields
+                )
+        return
     raise UserError(f"{file} has no header row that names {' and '.join(fields)}.")
 
 

@@ -1,26 +1,28 @@
 """Answers as a spreadsheet, out and in, and as preference pairs."""
 
 import csv
-import io
 import json
 import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
 from shiyun.core.errors import UserError
-from shiyun.core.files import read_text
 from shiyun.corpora.records import Record, read_records
+from shiyun.corpora.sheets import readings
 from shiyun.studies.designs import HUMAN, Answer, Design, Entry, Vote
 from shiyun.studies.store import Study
 
 # A cell that starts so is a formula to a spreadsheet. An apostrophe makes it text.
 _NEEDS_QUOTING = re.compile(r"\s*['=+\-@＝＋－＠]|[\t\r]")
 _MISSING = ("", "na", "n/a", "nan")
+# Headers of columns that name the cases, and are no items.
+_LABEL_COLUMNS = ("", "id", "no", "case", "name", "rater", "poem", "编号", "序号", "姓名", "评分人")
 _YES, _NO = ("1", "true", "yes", "是"), ("", "0", "false", "no", "否")
 
 
@@ -71,26 +73,35 @@ def preference_lines(study: Study) -> list[str]:
 
 
 def read_cases(file: Path) -> np.ndarray:
-    """A CSV of cases by items, under any title and header. An empty cell is a missing answer."""
-    text = read_text(file)
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=max(",;\t", key=text.count))
-    rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
-    while rows and None in map(_number, rows[0][1]):
-        del rows[0]
+    """A table of cases by items, under any title and header. An empty cell is a missing answer."""
+    rows = max(map(list, readings(file)), key=lambda rows: sum(len(row) for _, row in rows))
+    labels: set[int] = set()
+    while rows and _is_heading(rows[0][1]):
+        names = [name.strip().lower() for name in rows.pop(0)[1]]
+        labels = {column for column, name in enumerate(names) if name in _LABEL_COLUMNS}
     if not rows:
-        raise UserError(f"{file} has no row of only numbers. Give a case a row, an item a column.")
+        raise UserError(f"{file} holds no numbers. Give a case a row, and an item a column.")
     table = np.full((len(rows), max(len(row) for _, row in rows)), np.nan)
-    for cells, (line, row) in zip(table, rows, strict=True):
-        if wrong := [cell for cell in row if _number(cell) is None]:
-            raise UserError(f"{file}, line {line}: {wrong[0]!r} is not a number.")
-        cells[: len(row)] = list(map(_number, row))
+    for cells, (place, row) in zip(table, rows, strict=True):
+        for column in set(range(len(row))) - labels:
+            if (number := _number(row[column])) is None:
+                raise UserError(f"{place}: {row[column]!r} is not a number.")
+            cells[column] = number
     return table[:, ~np.isnan(table).all(0)]
+
+
+def _is_heading(row: list[str]) -> bool:
+    """Not a row of answers with a slip in it."""
+    filled = [cell.strip().lower() for cell in row if cell.strip()]
+    return filled[0] in _LABEL_COLUMNS or all(_number(cell) is None for cell in filled)
 
 
 def _number(cell: str) -> float | None:
     if cell.strip().lower() in _MISSING:
         return math.nan
-    return float(cell) if re.fullmatch(r"\s*[+-]?\d{1,9}(\.\d+)?\s*", cell) else None
+    with suppress(ValueError):
+        return number if math.isfinite(number := float(cell)) else None
+    return None
 
 
 def _vote(record: Record, design: Design) -> Vote:
