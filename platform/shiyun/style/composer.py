@@ -69,8 +69,8 @@ class Composer:
         ids = model.prompt_ids(prompt)
         if (room := model.max_length - len(ids)) < _LEAST_ROOM:
             raise UserError(f"prompt: leaves no room for a poem in {model.max_length} tokens.")
-        temperature = request.temperature or card.sampling.temperature
-        draw = Draw(ids, seed, min(room, card.most_tokens), temperature, card.sampling.top_p)
+        draw = Draw(ids, seed, min(room, card.most_tokens), **card.sampling.manner)
+        draw = draw._replace(temperature=request.temperature or draw.temperature)
         return Order(request, prompt, typed, draw)
 
     def fulfil(self, orders: Sequence[Order], model: LanguageModel | None = None) -> list[Composed]:

@@ -74,10 +74,16 @@ class Spg(Section):
 
 
 class Sampling(Section):
-    temperature: Annotated[float, Field(ge=0.05, le=2)] = 0.9
-    top_p: Annotated[float, Field(gt=0, le=1)] = 0.95
+    temperature: Annotated[float, Field(ge=0.05, le=2)] = 0.95
+    top_p: Annotated[float, Field(gt=0, le=1)] = 0.9
+    repeat_cost: NonNegativeFloat = 2.0
     poems: Annotated[int, Field(ge=2)] = 50
     seed: NonNegativeInt = 0
+
+    @property
+    def manner(self) -> dict[str, Any]:
+        """The settings of each draw."""
+        return self.model_dump(exclude={"poems", "seed"})
 
 
 class StyleConfig(RunConfig):

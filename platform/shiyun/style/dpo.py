@@ -120,7 +120,7 @@ def _divergence(
     """KL(policy ‖ reference) in nats a token, along the policy's own samples."""
     prompts = [pair.prompt_ids for pair in Random(0).choices(pairs, k=_KL_SAMPLES)]
     draws = [
-        Draw(ids, seed, min(config.pairs.tokens, policy.max_length - len(ids)), 1.0, 1.0)
+        Draw(ids, seed, min(config.pairs.tokens, policy.max_length - len(ids)))
         for seed, ids in enumerate(prompts)
     ]
     samples = list(zip(prompts, policy.sample(draws), strict=True))

@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from shiyun.core.hardware import training_dtype
 from shiyun.style.prompts import Prompt, prompt_ids
+from shiyun.text.characters import han_only
 
 BATCH = 64
 _SCORING_BATCH = 4
@@ -24,8 +25,26 @@ class Draw(NamedTuple):
     prompt: list[int]
     seed: int
     most_tokens: int
-    temperature: float
-    top_p: float
+    temperature: float = 1.0
+    top_p: float = 1.0
+    repeat_cost: float = 0.0  # in nats, for a token that doubles the last or repeats a pair
+
+
+class _Echoes:
+    """What a sample would repeat by its next token. Marks and line breaks may repeat freely."""
+
+    def __init__(self) -> None:
+        self._followers: dict[int, set[int]] = {}
+        self._last: int | None = None
+
+    def add(self, token: int, is_word: bool) -> None:
+        if is_word and self._last is not None:
+            self._followers[self._last].add(token)
+        self._followers.setdefault(token, {token} if is_word else set())
+        self._last = token
+
+    def repeats(self) -> list[int]:
+        return [] if self._last is None else list(self._followers[self._last])
 
 
 @dataclass(frozen=True)
@@ -71,7 +90,7 @@ class LanguageModel:
         positions = (mask.cumsum(1) - 1).clamp(min=0)
         generators = [torch.Generator(device).manual_seed(draw.seed) for draw in draws]
         barred = [token for token in self.tokenizer.added_tokens_decoder if token != end]
-        rows, cache = list(range(len(draws))), None
+        rows, cache, echoes = list(range(len(draws))), None, [_Echoes() for _ in draws]
         for count in range(1, max(draw.most_tokens for draw in draws) + 1):
             output = self.network(
                 input_ids=ids,
@@ -83,10 +102,13 @@ class LanguageModel:
             )
             logits, cache = output.logits[:, -1, : len(self.tokenizer)].float(), output.cache
             logits[:, barred if count > _FEWEST_TOKENS else [*barred, end]] = -torch.inf
+            for place, row in enumerate(rows):
+                logits[place, echoes[row].repeats()] -= draws[row].repeat_cost
             ids = _draw(logits, [draws[row] for row in rows], [generators[row] for row in rows])
             going = []
             for place, (row, token) in enumerate(zip(rows, ids.tolist(), strict=True)):
                 last = token == end or count == draws[row].most_tokens
+                echoes[row].add(token, is_word=bool(han_only(self.decode([token]))))
                 going += [] if last else [place]
                 yield row, token, last
             if not going:

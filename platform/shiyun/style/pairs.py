@@ -114,7 +114,7 @@ def _judged(
     prompts = [each for each in prompts if len(policy.prompt_ids(each)) < policy.max_length]
     prompts.sort(key=lambda each: len(policy.prompt_ids(each)))
     draws = [
-        Draw(ids, random.getrandbits(63), most, sampling.temperature, sampling.top_p)
+        Draw(ids, random.getrandbits(63), most, **sampling.manner)
         for ids in map(policy.prompt_ids, prompts)
         for most in [min(tokens, policy.max_length - len(ids))] * count
     ]

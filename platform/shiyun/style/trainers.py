@@ -12,7 +12,7 @@ from peft import LoraConfig
 from transformers import PrinterCallback, TrainerCallback
 
 from shiyun.core.errors import UserError
-from shiyun.core.hardware import keep_freed_memory, training_dtype
+from shiyun.core.hardware import training_dtype
 from shiyun.core.task import Report, Worker
 from shiyun.style.base_models import head_as_trl_expects
 from shiyun.style.config import StyleConfig
@@ -81,7 +81,6 @@ def in_batches(rows: Sequence[Row], batch: int, random: Random) -> list[Row]:
 
 def fit(network: Any, make_trainer: Callable[[], Any], worker: Worker) -> None:
     """Train `network` in place, and leave it a plain model."""
-    keep_freed_memory()
     with head_as_trl_expects(network):
         trainer = make_trainer()
         trainer.remove_callback(PrinterCallback)

@@ -33,7 +33,7 @@ def stages(config: StyleConfig, corpus: StyleCorpus) -> list[Stage]:
     if config.recipe == "dpo":
         gathered = inputs(set(), "preferences")
         if config.preferences == AUTOMATIC:
-            gathered = inputs({"pairs"}, drawn=(config.sampling.temperature, config.sampling.top_p))
+            gathered = inputs({"pairs"}, **config.sampling.manner)
         needed.append(Stage(PAIRS, gathered, _gather_pairs))
     return needed
 
