@@ -204,7 +204,11 @@ def test_the_judge_likes_images_and_bars_loops_and_recital():
         train[0].text,
         "……",
     ]
-    images, plain, loop, recited, empty = judge.scores(passages, [""] * 5)
+    images, plain, loop, recited, empty = judge.scores(passages, [""] * 5, [0] * 5)
+    listed, fluent = judge.scores(
+        ["月亮森林眼泪太阳花风", "月亮和风照着我的心"], ["", ""], [-5, -3]
+    )
+    assert fluent > listed
     assert images > plain > loop > recited == empty == -math.inf
 
 

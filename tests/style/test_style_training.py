@@ -170,6 +170,22 @@ def test_a_model_that_loops_or_recites_has_faults(run):
     assert "recites" in faults(real, recited=True)
 
 
+def test_overtraining_dpo_is_caught_as_drift(bert_folder, tmp_path):
+    run = Run(tmp_path / "run", bert_folder, **{"dpo.learning_rate": 0.1, "dpo.epochs": 3})
+    assert any("drifted" in fault for fault in TASK.faults(run.composer))
+
+
+def test_the_repeat_cost_breaks_a_loop(run):
+    model = storage.load(run.folder, "cpu").model
+    (word,) = text_ids(model.tokenizer, "的")
+    model.network.get_output_embeddings().register_forward_hook(
+        lambda module, inputs, logits: logits + 30 * (torch.arange(logits.size(-1)) == word)
+    )
+    draw = Draw(model.prompt_ids(Prompt()), 0, 6)
+    looping, freed = map(model.decode, model.sample([draw, draw._replace(repeat_cost=60)]))
+    assert looping == "的" * 6 and freed.startswith("的") and "的的" not in freed
+
+
 def test_overtraining_makes_a_reciter_that_is_caught(bert_folder, tmp_path):
     few = toy_style.write_rows(tmp_path / "few.jsonl", toy_style.rows(10))
     hard = {

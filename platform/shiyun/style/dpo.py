@@ -16,6 +16,7 @@ from shiyun.core.task import Report, Worker
 from shiyun.style import storage
 from shiyun.style.config import StyleConfig
 from shiyun.style.data import StyleCorpus
+from shiyun.style.evaluation import perplexity
 from shiyun.style.language_model import Draw, LanguageModel
 from shiyun.style.pairs import Pair, PairSet, gather_pairs
 from shiyun.style.trainers import arguments, fit, in_batches, lora
@@ -71,6 +72,7 @@ def align(
         "pairs": len(first.pairs),
         "pairs_dropped": sum(first.dropped.values()),
         **_rewards(policy, [pair for pair in first.pairs if pair.held_out], config.beta),
+        "drift": perplexity(policy, corpus.valid) / perplexity(reference, corpus.valid),
         "kl": _divergence(policy, reference, first.pairs, config),
     }
 

@@ -24,6 +24,8 @@ GROUP = 50
 
 # Bars to promotion. The first two are shares of what real poems have.
 _LEAST_WITHIN, _LEAST_ACROSS, _MOST_RECITED = 0.85, 0.7, 0.04
+# A style score can rise while the poems turn to lists of images. Perplexity shows it.
+_MOST_DRIFT = 1.15
 _UNKNOWN_CHARACTER_COST = math.log(20_000)
 _FOLDS = 5
 
@@ -92,6 +94,8 @@ def faults(composer: Composer) -> list[str]:
         found.append(f"its poems repeat each other: {across:.0%} of real poems' distinct pairs")
     if (recited := fmean(each.recited for each in composer.survey)) > _MOST_RECITED:
         found.append(f"it recites its corpus, in {recited:.0%} of its poems")
+    if (drift := composer.trained.card.metrics.get("drift", 1)) > _MOST_DRIFT:
+        found.append(f"it has drifted from real poems: {drift:.2f} × the SFT model's perplexity")
     return found
 
 

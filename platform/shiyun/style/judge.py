@@ -14,7 +14,7 @@ from shiyun.text.images import lexicon
 
 # Images as common as this many count alike, so that the commonest few do not take over.
 _COMMON_IMAGES = 50
-_IMAGERY, _THEME, _REPETITION = 1.0, 0.7, -0.7
+_IMAGERY, _THEME, _FLUENCY, _REPETITION = 1.0, 1.0, 0.6, -0.5
 
 
 class Judge:
@@ -24,23 +24,33 @@ class Judge:
         poems_with = Counter(image for text in texts for image in self._images(text))
         common = min((count for _, count in poems_with.most_common(_COMMON_IMAGES)), default=1)
         self._worth = {image: min(1, count / common) for image, count in poems_with.items()}
+        self._texts = texts
         self._runs = Runs.of(texts)
         themed = [poem for poem in corpus.train if poem.theme]
         themes = [poem.theme for poem in themed]
         several = len(set(themes)) > 1
         self._themes = classifier([poem.text for poem in themed], themes) if several else None
 
-    def scores(self, passages: Sequence[str], themes: Sequence[str]) -> np.ndarray:
+    def scores(
+        self, passages: Sequence[str], themes: Sequence[str], fluency: Sequence[float]
+    ) -> np.ndarray:
         """A weighted sum of standard scores. What is empty or recited loses to anything."""
-        imagery = [sum(self._worth.get(each, 0) for each in self._images(p)) for p in passages]
+        # More images than real verse has earn nothing, or the model learns to list them.
+        length = max(map(len, passages))
+        enough = float(np.mean([self._imagery(text[:length]) for text in self._texts]))
+        imagery = [min(enough, self._imagery(passage)) for passage in passages]
         repeats = [len(pairs) - len(set(pairs)) for pairs in map(character_pairs, passages)]
         total = (
             _IMAGERY * _standard(imagery)
             + _THEME * _standard(self._theme_fit(passages, themes))
+            + _FLUENCY * _standard(fluency)
             + _REPETITION * _standard(repeats)
         )
         barred = [not han_only(each) or self._runs.found_in(each) for each in passages]
         return np.where(barred, -np.inf, total)
+
+    def _imagery(self, text: str) -> float:
+        return sum(self._worth.get(image, 0) for image in self._images(text))
 
     def _images(self, text: str) -> list[str]:
         return list(dict.fromkeys(self._lexicon.images_in(text)))

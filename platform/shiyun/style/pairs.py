@@ -68,7 +68,9 @@ def gather_pairs(
 ) -> PairSet:
     pairs, dropped = [], Counter(corpus.preferences_dropped)
     if config.preferences == AUTOMATIC:
-        found = _judged(policy, config, corpus, worker, Random(f"{config.seed} {round_number}"))
+        found = _judged(
+            policy, reference, config, corpus, worker, Random(f"{config.seed} {round_number}")
+        )
     else:
         found = _given(policy, corpus)
     for pair in found:
@@ -86,12 +88,11 @@ def gather_pairs(
         reasons = ", ".join(f"{count} {reason}" for reason, count in dropped.items())
         raise UserError(f"No preference pair can be used: {reasons}.")
     _hold_out(pairs)
-    sides = [
-        (pair.prompt_ids, ids) for pair in pairs for ids in (pair.chosen_ids, pair.rejected_ids)
-    ]
-    totals = iter(reference.log_probabilities(sides))
-    for pair in pairs:
-        pair.ref_chosen_logps, pair.ref_rejected_logps = next(totals), next(totals)
+    if config.preferences != AUTOMATIC:
+        chosen = reference.log_probabilities([(p.prompt_ids, p.chosen_ids) for p in pairs])
+        rejected = reference.log_probabilities([(p.prompt_ids, p.rejected_ids) for p in pairs])
+        for pair, *both in zip(pairs, chosen, rejected, strict=True):
+            pair.ref_chosen_logps, pair.ref_rejected_logps = both
     return PairSet(pairs=pairs, dropped=dropped)
 
 
@@ -106,7 +107,12 @@ def _given(model: LanguageModel, corpus: StyleCorpus) -> Iterator[Pair]:
 
 
 def _judged(
-    policy: LanguageModel, config: StyleConfig, corpus: StyleCorpus, worker: Worker, random: Random
+    policy: LanguageModel,
+    reference: LanguageModel,
+    config: StyleConfig,
+    corpus: StyleCorpus,
+    worker: Worker,
+    random: Random,
 ) -> Iterator[Pair | None]:
     """The best and worst of a few short passages: a whole poem would hide what made it better."""
     count, tokens, sampling = config.pairs.samples, config.pairs.tokens, config.sampling
@@ -121,14 +127,19 @@ def _judged(
     sampler, samples = policy.for_bulk_work(), []
     for start in range(0, len(draws), BATCH):
         samples += sampler.sample(draws[start : start + BATCH])
-        worker.report(Report(step=0, done=0.8 * len(samples) / len(draws)))
+        worker.report(Report(step=0, done=0.6 * len(samples) / len(draws)))
     if not samples:
         return
     themes = [prompt.theme for prompt in prompts for _ in range(count)]
-    scores = Judge(corpus).scores(list(map(policy.decode, samples)), themes).reshape(-1, count)
-    for number, (prompt, row) in enumerate(zip(prompts, scores, strict=True)):
-        best, worst = (samples[number * count + place] for place in (row.argmax(), row.argmin()))
-        yield _pair(policy, AUTOMATIC, prompt, best, worst) if row.max() > row.min() else None
+    asked = (draw.prompt for draw in draws)
+    totals = reference.log_probabilities(list(zip(asked, samples, strict=True)))
+    fluency = [total / len(ids) for total, ids in zip(totals, samples, strict=True)]
+    scores = Judge(corpus).scores(list(map(policy.decode, samples)), themes, fluency)
+    for number, (prompt, row) in enumerate(zip(prompts, scores.reshape(-1, count), strict=True)):
+        best, worst = (number * count + place for place in (row.argmax(), row.argmin()))
+        pair = _pair(policy, AUTOMATIC, prompt, samples[best], samples[worst])
+        pair.ref_chosen_logps, pair.ref_rejected_logps = totals[best], totals[worst]
+        yield pair if row.max() > row.min() else None
 
 
 def _prompt(corpus: StyleCorpus, random: Random) -> Prompt:
