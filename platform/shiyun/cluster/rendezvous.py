@@ -24,7 +24,7 @@ class OnNodeAddress(TorchConfig):
 
 
 class _Backend(_TorchBackend):
-    def on_start(self, worker_group: Any, backend_config: TorchConfig) -> None:
+    def on_start(self, worker_group: Any, backend_config: Any) -> None:
         host, port = worker_group.execute_single(0, _listen)
         worker_group.execute(_join, host, port, backend_config.backend)
 
