@@ -89,7 +89,7 @@ class Sampling(Section):
 class StyleConfig(RunConfig):
     name: str = Field("style", pattern=f"^{MODEL_NAME}$")
     recipe: Literal["pretrained", "sft", "dpo", "spg"] = "dpo"
-    beta: PositiveFloat = 0.03
+    beta: PositiveFloat = 1.0
     preferences: Literal["automatic"] | UserPath = Field("automatic", union_mode="left_to_right")
     data: Data = Data()
     model: Model = Model()

@@ -23,7 +23,9 @@ MEASURE = "style"
 GROUP = 50
 
 # Bars to promotion. The first two are shares of what real poems have.
-_LEAST_WITHIN, _LEAST_ACROSS, _MOST_RECITED = 0.85, 0.7, 0.04
+_LEAST_WITHIN, _LEAST_ACROSS, _MOST_RECITED = 0.85, 0.85, 0.04
+# Any model falls further behind real verse as more is compared, so the bar is for this many.
+_POEMS_COMPARED = 20
 # A style score can rise while the poems turn to lists of images. Perplexity shows it.
 _MOST_DRIFT = 1.15
 _UNKNOWN_CHARACTER_COST = math.log(20_000)
@@ -90,7 +92,7 @@ def faults(composer: Composer) -> list[str]:
     found = []
     if (within := distinct_within(poems) / distinct_within(real)) < _LEAST_WITHIN:
         found.append(f"it repeats itself: a poem has {within:.0%} of a real one's distinct pairs")
-    if (across := distinct_across(poems, real)) < _LEAST_ACROSS:
+    if (across := distinct_across(poems, real[:_POEMS_COMPARED])) < _LEAST_ACROSS:
         found.append(f"its poems repeat each other: {across:.0%} of real poems' distinct pairs")
     if (recited := fmean(each.recited for each in composer.survey)) > _MOST_RECITED:
         found.append(f"it recites its corpus, in {recited:.0%} of its poems")
