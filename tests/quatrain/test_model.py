@@ -97,7 +97,7 @@ def test_reading_back_never_loops():
 
 def test_dropping_finished_rows_changes_no_translation():
     model, codec = random_model(), Codec(VOCABULARY, "2-2-3", True)
-    model.prose.head.bias.data[0] += 5
+    model.prose.head.bias.data[0] += 11
     poems, kinds = toy.CLASSICS[8:], ("qijue", "prose")
     chances = torch.rand(len(poems), 96, generator=torch.Generator().manual_seed(0))
     together = translate(model, codec, poems, kinds, chances)

@@ -54,9 +54,9 @@ def test_a_chosen_rhyme(writer):
 
 
 def test_a_rhyme_that_the_model_has_no_words_for_is_owned_up_to(writer):
-    written = writer.write(TEXT, rhyme="十五咸")
+    written = writer.write(TEXT, rhyme="三肴")
     assert form_of(written.poem) == "qijue"
-    assert any("十五咸" in fault for fault in written.faults)
+    assert written.rhymes != ["三肴"] and any("character 7" in fault for fault in written.faults)
 
 
 def test_candidates_are_different_and_ranked(writer):

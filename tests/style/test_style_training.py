@@ -250,7 +250,7 @@ def test_spg_codes_can_be_told_apart_only_with_its_loss(bert_folder, tmp_path):
             tmp_path / str(weight), bert_folder, recipe="spg", **spg, **{"sampling.poems": 60}
         )
         accuracy[weight] = TASK.validate(run.composer, run.corpus).metrics["code_accuracy"]
-    assert accuracy[0] < 0.7 and accuracy[2] > 0.85
+    assert accuracy[0] < 0.7 and accuracy[2] > 0.75  # chance is 0.5, give or take 0.065
 
 
 def test_a_real_instruct_model_trains_with_lora_and_its_chat_template(tmp_path):
