@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from shiyun.text.forms import lines_of
+from shiyun.scoring.repetition import character_pairs
+from shiyun.text.characters import han_only
 
 
 def classifier(texts: Sequence[str], labels: Sequence[Any]) -> Any:
@@ -24,6 +25,4 @@ def unfitted_classifier() -> Any:
 
 
 def _features(text: str) -> list[str]:
-    clauses = lines_of(text)
-    pairs = (clause[at : at + 2] for clause in clauses for at in range(len(clause) - 1))
-    return ["", *"".join(clauses), *pairs]
+    return ["", *han_only(text), *map("".join, character_pairs(text))]

@@ -45,7 +45,7 @@ def write_comparison(cards: Mapping[str, Scorecard], corpus: StyleCorpus, folder
         f"{count} poems from each model, against {len(corpus.test)} test poems that neither "
         "training nor the judge saw. `real` is the training poems. Intervals are 95%.",
         markdown_table([["", *metrics], *table]),
-        *_gain(systems, cards, corpus),
+        *_gain(systems, corpus),
         *_imagery(systems, corpus, folder, min(GROUP, count)),
     ]
     markdown = "\n\n".join(sections) + "\n"
@@ -53,9 +53,7 @@ def write_comparison(cards: Mapping[str, Scorecard], corpus: StyleCorpus, folder
     return markdown
 
 
-def _gain(
-    systems: Mapping[str, Sequence[Poem]], cards: Mapping[str, Scorecard], corpus: StyleCorpus
-) -> list[str]:
+def _gain(systems: Mapping[str, Sequence[Poem]], corpus: StyleCorpus) -> list[str]:
     if not {"sft", "dpo"} <= systems.keys():
         return []
     test, lines = [poem.text for poem in corpus.test], []

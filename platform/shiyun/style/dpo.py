@@ -18,7 +18,7 @@ from shiyun.style.config import StyleConfig
 from shiyun.style.data import StyleCorpus
 from shiyun.style.evaluation import perplexity
 from shiyun.style.language_model import Draw, LanguageModel
-from shiyun.style.pairs import Pair, PairSet, gather_pairs
+from shiyun.style.pairs import Pair, PairSet, gather_pairs, score_sides
 from shiyun.style.trainers import arguments, fit, in_batches, lora
 
 _KL_SAMPLES = 24
@@ -107,11 +107,9 @@ def _rewards(policy: LanguageModel, pairs: list[Pair], beta: float) -> dict[str,
     """Of Equation 5's implicit reward: how often, and by how much, it favours the chosen side."""
     if not pairs:
         return {}
-    chosen = policy.log_probabilities([(pair.prompt_ids, pair.chosen_ids) for pair in pairs])
-    rejected = policy.log_probabilities([(pair.prompt_ids, pair.rejected_ids) for pair in pairs])
     margins = [
         beta * ((ours - pair.ref_chosen_logps) - (theirs - pair.ref_rejected_logps))
-        for pair, ours, theirs in zip(pairs, chosen, rejected, strict=True)
+        for pair, (ours, theirs) in zip(pairs, score_sides(policy, pairs), strict=True)
     ]
     return {"reward_accuracy": fmean(each > 0 for each in margins), "reward_margin": fmean(margins)}
 

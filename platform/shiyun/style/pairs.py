@@ -89,11 +89,16 @@ def gather_pairs(
         raise UserError(f"No preference pair can be used: {reasons}.")
     _hold_out(pairs)
     if config.preferences != AUTOMATIC:
-        chosen = reference.log_probabilities([(p.prompt_ids, p.chosen_ids) for p in pairs])
-        rejected = reference.log_probabilities([(p.prompt_ids, p.rejected_ids) for p in pairs])
-        for pair, *both in zip(pairs, chosen, rejected, strict=True):
+        for pair, both in zip(pairs, score_sides(reference, pairs), strict=True):
             pair.ref_chosen_logps, pair.ref_rejected_logps = both
     return PairSet(pairs=pairs, dropped=dropped)
+
+
+def score_sides(model: LanguageModel, pairs: list[Pair]) -> list[tuple[float, float]]:
+    """The log-probability of each pair's chosen side, and of its rejected one."""
+    chosen = model.log_probabilities([(pair.prompt_ids, pair.chosen_ids) for pair in pairs])
+    rejected = model.log_probabilities([(pair.prompt_ids, pair.rejected_ids) for pair in pairs])
+    return list(zip(chosen, rejected, strict=True))
 
 
 def _given(model: LanguageModel, corpus: StyleCorpus) -> Iterator[Pair]:

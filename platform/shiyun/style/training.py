@@ -19,9 +19,11 @@ ADAPT, SFT, PAIRS = "adapt", "sft", "pairs"
 
 
 def stages(config: StyleConfig, corpus: StyleCorpus) -> list[Stage]:
+    fingerprints = corpus.fingerprints
+
     def inputs(keys: set[str], *corpora: str, **more: Any) -> dict[str, Any]:
         settings = config.model_dump(mode="json", include={"seed", *keys})
-        return settings | {name: corpus.fingerprints[name] for name in corpora} | more
+        return settings | {name: fingerprints[name] for name in corpora} | more
 
     model = config.model.model_dump() | {"base": base_models.identity(config.model.base)}
     needed = []
