@@ -14,15 +14,21 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """The two longest files start first, side by side."""
-    items.sort(key=lambda item: item.path.stem not in ("test_end_to_end", "test_studio"))
+    """The longest files start first, side by side."""
+    items.sort(key=lambda item: item.path.parent.name != "system")
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """No test sees the user's own state or settings."""
     monkeypatch.setenv("SHIYUN_HOME", str(tmp_path / "state"))
-    for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS", "SHIYUN_MIRROR", "SHIYUN_TOKEN"):
+    for name in (
+        "MLFLOW_TRACKING_URI",
+        "RAY_ADDRESS",
+        "SHIYUN_MIRROR",
+        "SHIYUN_STORAGE",
+        "SHIYUN_TOKEN",
+    ):
         monkeypatch.delenv(name, raising=False)
     return tmp_path / "state"
 

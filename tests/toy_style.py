@@ -1,8 +1,10 @@
 """Base models and a corpus small enough to train in seconds, through the real code."""
 
 import json
+from pathlib import Path
 
 import torch
+from safetensors.torch import load_file
 from tokenizers import ByteLevelBPETokenizer
 from transformers import (
     BertConfig,
@@ -13,7 +15,7 @@ from transformers import (
     Qwen3ForCausalLM,
 )
 
-from shiyun.core.stages import stage_folders
+from shiyun.core.stages import stage_places
 from shiyun.core.task import Worker
 from shiyun.corpora.free_verse import romanian
 from shiyun.style.task import TASK
@@ -82,6 +84,11 @@ def settings(folder, base, **changes):
     return TINY | {"name": "style", "model.base": str(base), "data.poems": poems} | changes
 
 
+def distance(*folders):
+    one, other = (load_file(folder / "model.safetensors") for folder in folders)
+    return sum(float((one[name] - other[name]).square().sum()) for name in one) ** 0.5
+
+
 class Run:
     """A whole run in this process. `reports` has those of its last step."""
 
@@ -89,7 +96,8 @@ class Run:
         folder.mkdir(exist_ok=True)
         self.config = TASK.config.resolve(settings(folder, base, **changes))
         self.corpus, self.stages, self.reports = TASK.prepare(self.config), {}, []
-        for stage, kept in stage_folders(TASK.stages(self.config, self.corpus)):
+        for stage, place in stage_places("style", TASK.stages(self.config, self.corpus)):
+            kept = Path(place.path)
             if not kept.exists():
                 stage.run(self.config, self.corpus, kept, Worker(stages=dict(self.stages)))
             self.stages[stage.name] = kept

@@ -11,6 +11,7 @@ from shiyun.quatrain.batches import Batches
 from shiyun.quatrain.codec import Codec
 from shiyun.quatrain.evaluation import scorecard
 from shiyun.quatrain.expansion import Expander
+from shiyun.quatrain.likelihood import loss_per_character
 from shiyun.quatrain.losses import Losses
 from shiyun.quatrain.model import Translator
 from shiyun.quatrain.task import TASK
@@ -21,7 +22,7 @@ CORPUS = toy.corpus()
 
 
 def weights(**settings):
-    model, _ = train(toy.config(**settings), CORPUS, Worker())
+    model = train(toy.config(**settings), CORPUS, Worker()).model
     return torch.nn.utils.parameters_to_vector(model.parameters())
 
 
@@ -78,6 +79,25 @@ def test_each_loss_of_a_model_that_knows_nothing():
     assert 0 < loss["repetition"].item() < 5
 
 
+def test_a_schedule_passes_through_its_values_over_the_papers_steps(writer):
+    config = toy.config(alpha1=[1, 0.1, 0.5], alpha2=0, alpha3=0, **{"train.steps": 10})
+    losses = losses_of(writer.trained.model, config, Worker())
+    weights = [losses.paper(step)["denoising"][0] for step in range(5, 10)]
+    assert weights == pytest.approx([1, 0.55, 0.1, 0.3, 0.5])
+
+
+def test_the_users_own_pairs_are_learned_but_never_the_held_out_ones(tmp_path):
+    own, files = toy.pairs(8, seed=5), toy.files_in(tmp_path)
+    given = {"data.pairs": toy.write_pairs(tmp_path / "own.jsonl", own + CORPUS.valid[:3])}
+    losses = []
+    for settings in (files, files | given):
+        config = toy.config(**settings, **{"train.steps": 24}, alpha2=0, alpha3=0)
+        corpus = TASK.prepare(config)
+        learner = train(config, corpus, Worker())
+        losses.append(loss_per_character(learner.model, learner.codec, own))
+    assert corpus.pairs == own and losses[1] < 0.9 * losses[0]
+
+
 def test_two_workers_losses_add_up_to_one_workers(writer):
     def step(rank, world_size):
         losses = losses_of(
@@ -115,7 +135,7 @@ def test_training_teaches_translation(writer, poor_folder):
 
 
 def test_bf16_learns_as_fp32_does(monkeypatch):
-    monkeypatch.setattr("shiyun.quatrain.training.training_dtype", lambda device: torch.bfloat16)
+    monkeypatch.setattr("shiyun.quatrain.learner.training_dtype", lambda device: torch.bfloat16)
     losses = {}
     for precision in ("auto", "fp32"):
         reports = []

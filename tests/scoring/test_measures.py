@@ -6,7 +6,7 @@ import sacrebleu
 from shiyun.quatrain.memory import Memory
 from shiyun.scoring.baselines import extract
 from shiyun.scoring.bleu import bleu
-from shiyun.scoring.ranking import rank
+from shiyun.scoring.ranking import mean_estimate, rank
 from shiyun.scoring.repetition import repetition_ratio
 from shiyun.scoring.verse import copied_share, coverage
 from toy import CLASSICS
@@ -65,7 +65,7 @@ def test_pairing_tells_a_small_steady_gap_from_noise():
     base = [math.sin(n) * 10 for n in range(200)]
     noisy = [value + 5 * math.cos(3 * n) - 0.05 for n, value in enumerate(base)]
     scores = {"steady": [value - 0.1 for value in base], "best": base, "noisy": noisy}
-    statistics = {name: [[value, 1] for value in values] for name, values in scores.items()}
+    statistics = {name: [[[value, 1] for value in values]] for name, values in scores.items()}
     standings = {each.label: each for each in rank(statistics, lambda sums: sums[0] / sums[1])}
     verdicts = {label: each.verdict for label, each in standings.items()}
     assert verdicts == {"best": "best", "noisy": "tie", "steady": "worse"}
@@ -73,3 +73,10 @@ def test_pairing_tells_a_small_steady_gap_from_noise():
     # The values' deviation is 10/√2, so the interval is 2 × 1.96 × 7.07 / √200 wide.
     low, high = standings["best"].interval
     assert high - low == pytest.approx(1.96, rel=0.1)
+
+
+def test_seeds_that_disagree_widen_the_interval():
+    assert mean_estimate([[1.0] * 50]).interval == (1, 1)
+    # A resample draws the low seed twice one time in four, and so too the high one.
+    both = mean_estimate([[0.0] * 50, [2.0] * 50])
+    assert (both.value, both.interval) == (1, (0, 2))

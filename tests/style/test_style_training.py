@@ -7,8 +7,10 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import toy_style
+from shiyun.core.checkpoints import Checkpoints
 from shiyun.core.errors import UserError
-from shiyun.core.stages import stage_folders
+from shiyun.core.stages import stage_places
+from shiyun.core.storage import Place
 from shiyun.core.task import Worker
 from shiyun.corpora.free_verse import Poem
 from shiyun.style import dpo, evaluation, sft, storage
@@ -199,10 +201,29 @@ def test_overtraining_makes_a_reciter_that_is_caught(bert_folder, tmp_path):
     assert all(each.ended for each in run.composer.survey)
 
 
+def test_sft_goes_on_from_its_checkpoint_to_the_same_weights(bert_folder, tmp_path):
+    run = toy_style.Run(tmp_path, bert_folder, recipe="sft", checkpoint_every=3)
+    stage, steps = TASK.stages(run.config, run.corpus)[-1], []
+
+    def fail_once(report):
+        steps.append(report.step)
+        if steps == [1, 2, 4]:
+            raise KeyboardInterrupt
+
+    worker = Worker(fail_once, stages=run.stages, checkpoints=Checkpoints(Place.at(tmp_path / "c")))
+    with pytest.raises(KeyboardInterrupt):
+        stage.run(run.config, run.corpus, tmp_path / "resumed", worker)
+    stage.run(run.config, run.corpus, tmp_path / "resumed", worker)
+    assert steps[:4] == [1, 2, 4, 4]
+    assert toy_style.distance(tmp_path / "resumed", run.stages["sft"]) == 0
+
+
 def test_trials_share_only_the_stages_that_their_settings_allow(bert_folder, tmp_path):
     def folders(**changes):
         config = TASK.config.resolve(toy_style.settings(tmp_path, bert_folder, **changes))
-        return [folder for _, folder in stage_folders(TASK.stages(config, TASK.prepare(config)))]
+        return [
+            place for _, place in stage_places("style", TASK.stages(config, TASK.prepare(config)))
+        ]
 
     first = folders()
     other = toy_style.write_rows(tmp_path / "other.jsonl", toy_style.rows(41))

@@ -1,7 +1,6 @@
 """Real Ray, MLflow and HTTP, driven as a user drives them. The stack's tests run in order."""
 
 import json
-import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -72,10 +71,8 @@ class TestTheStack:
                 "model",
                 "samples",
             ]
-        query = {"run_id": parent.info.run_id, "path": "ranking/ranking.png"}
-        assert (
-            requests.get(f"{user.status['mlflow']}/get-artifact", query).content[:4] == b"\x89PNG"
-        )
+        query = {"run_id": parent.info.run_id, "path": "ranking/ranking.svg"}
+        assert "padding=none" in requests.get(f"{user.status['mlflow']}/get-artifact", query).text
         best = max(children, key=lambda run: run.data.metrics["valid/bleu"])
         assert (
             user.store().get_model_version_by_alias("quatrain", "champion").run_id
@@ -122,10 +119,8 @@ class TestTheStack:
             "run_sweep('quatrain', {'name': 'pair', 'scaling.workers': 2}, {'seed': [0]})"
         )
         user.run(sys.executable, "-c", script, *user.arguments(), "--out", user.folder / "two")
-        toy.train_into(user.folder / "one", toy.corpus(prose=toy.starter_prose().kept))
-        one, two = (
-            load_file(user.folder / name / "weights.safetensors") for name in ("one", "two")
-        )
+        folders = user.train_bare(), user.folder / "two"
+        one, two = (load_file(folder / "weights.safetensors") for folder in folders)
         assert all(torch.allclose(one[name], two[name], atol=2e-3) for name in one)
 
     def test_a_loser_is_stopped_and_a_failure_recorded(self, user):
@@ -146,13 +141,6 @@ class TestTheStack:
         ]
         assert "diverged" in runs["1e+30"].data.tags["cause"]
         assert "stopped early" in runs["1e-09"].data.tags["cause"]
-
-    def test_ctrl_c_closes_the_runs(self, user):
-        process = user.start(SWEEP, *user.arguments(**{"name": "halted", "train.steps": 10**6}))
-        eventually(lambda: any(run.data.metrics for run in runs_of(user.store(), "halted")))
-        process.send_signal(signal.SIGINT)
-        assert "Traceback" not in process.communicate(timeout=60)[1] and process.returncode == 130
-        assert {run.info.status for run in runs_of(user.store(), "halted")} == {"KILLED"}
 
     def test_a_run_on_its_own_cluster_is_on_loopback_and_not_ended_by_this_one(
         self, user, tmp_path

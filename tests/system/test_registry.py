@@ -80,7 +80,7 @@ def test_a_contest_is_on_poems_that_neither_was_trained_on(writer, tmp_path):
 
 def test_no_run_is_left_running():
     with pytest.raises(KeyboardInterrupt), tracked_run("quatrain", "sweep", {}, {}) as parent:
-        child = parent.child("trial", {})
+        child = parent.child("trial", {}, {})
         raise KeyboardInterrupt
     dying = (
         "import os; from shiyun.tracking.runs import tracked_run\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from shiyun.cluster.connection import Allotment, share_out
+from shiyun.cluster.capacity import Allotment, share_out
 from shiyun.cluster.early_stopping import StopClearLosers
 from shiyun.core.config import Scaling
 from shiyun.core.errors import UserError

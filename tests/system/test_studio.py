@@ -87,7 +87,7 @@ def test_the_beta_sweep_shares_its_stages_and_is_served(user):
     assert parent.data.tags["winner"] == max(
         trials, key=lambda t: runs[t].data.metrics["valid/style"]
     )
-    assert "ranking/figures.png" in [
+    assert "ranking/figures.svg" in [
         f.path for f in store.list_artifacts(parent.info.run_id, "ranking")
     ]
     eventually(lambda: compose(user).ok)

@@ -19,7 +19,9 @@ def fetch(arguments: Arguments = None, json: Json = False) -> None:
 
     corpus = prepare_corpus(QuatrainConfig.resolve(parse_settings(arguments or [])).data)
     if json:
-        counts = {part: len(texts) for part, texts in vars(corpus).items()}
+        counts = {
+            part: len(texts) for part, texts in vars(corpus).items() if part != "fingerprints"
+        }
         print_json({**counts, "fingerprints": corpus.fingerprints})
 
 

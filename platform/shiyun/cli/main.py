@@ -19,6 +19,8 @@ for command in (
     services.down,
     services.token,
     training.train,
+    training.sweep,
+    training.report,
     writing.write,
     writing.compose,
     scoring.evaluate,

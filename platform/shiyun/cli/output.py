@@ -13,6 +13,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 Model = Annotated[str, typer.Option(help="A model folder, or a registry name.")]
 Out = Annotated[Path | None, typer.Option(help="Also copy the model to this new folder.")]
 ReportFolder = Annotated[Path | None, typer.Option(help="A new folder for the report.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Finish the run that was cut short.")]
 Port = Annotated[int | None, typer.Option(min=1, max=65535, help="For HTTP. 8000 by default.")]
 Arguments = Annotated[
     list[str] | None,

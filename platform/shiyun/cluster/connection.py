@@ -1,17 +1,15 @@
-"""Joining a Ray cluster, and asking what it has."""
+"""Joining a Ray cluster."""
 
 import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 from unittest.mock import patch
 
 import ray
 
 from shiyun.cluster.head import OBJECT_STORE_BYTES, head, head_environment
-from shiyun.core.config import Scaling
 from shiyun.core.daemon import free_port
 from shiyun.core.errors import UserError
 
@@ -44,45 +42,3 @@ def connected() -> Iterator[None]:
         yield
     finally:
         ray.shutdown()
-
-
-@dataclass(frozen=True)
-class Allotment:
-    """How many workers a run has, what each gets, and how many runs go at once."""
-
-    workers: int
-    cpus: int
-    gpus: int
-    concurrent_runs: int
-
-    @property
-    def resources(self) -> dict[str, float]:
-        return {"CPU": self.cpus, "GPU": self.gpus}
-
-
-def allot(scaling: Scaling, runs: int) -> Allotment:
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    return share_out(nodes, scaling, runs)
-
-
-def share_out(nodes: list[dict[str, float]], scaling: Scaling, runs: int) -> Allotment:
-    """Spread the whole cluster over `runs` runs, or refuse at once what could never be placed."""
-    use_gpu = scaling.device == "cuda" or (
-        scaling.device == "auto" and any(node.get("GPU") for node in nodes)
-    )
-    unit = "GPU" if use_gpu else "CPU"
-    nodes = [node for node in nodes if node.get(unit) and node.get("CPU")]
-    places = sum(int(min(node[unit], node["CPU"])) for node in nodes)
-    if scaling.workers > places:
-        raise UserError(
-            f"scaling.workers={scaling.workers} needs {scaling.workers} {unit}(s), "
-            f"and the cluster has {places}."
-        )
-    concurrent_runs = min(runs, places // scaling.workers)
-    cpus = max(
-        each
-        for each in range(1, int(max(node["CPU"] for node in nodes)) + 1)
-        if sum(min(node["CPU"] // each, node[unit]) for node in nodes)
-        >= concurrent_runs * scaling.workers
-    )
-    return Allotment(scaling.workers, cpus, int(use_gpu), concurrent_runs)

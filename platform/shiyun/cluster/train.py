@@ -1,11 +1,9 @@
-"""One run on one or many Ray Train workers."""
+"""One job on one or many Ray Train workers."""
 
 import os
 import threading
-from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -13,40 +11,45 @@ import ray.train
 from ray.train.torch import TorchTrainer, get_device
 from ray.util.queue import Empty, Queue
 
-from shiyun.cluster.connection import Allotment
+from shiyun.cluster.capacity import Allotment
+from shiyun.cluster.job import RETRIES, Job, OnReport, Unfinished
 from shiyun.cluster.rendezvous import OnNodeAddress
-from shiyun.cluster.trial import Job, OnReport, Unfinished, carry_out
+from shiyun.core.storage import Place
 from shiyun.core.task import Corpus, Worker
 
 
 def run_on_workers(
-    job: Job,
-    corpus: Corpus,
-    stages: Mapping[str, Path],
-    allotment: Allotment,
-    storage: Path,
-    on_report: OnReport,
-) -> Path | Unfinished:
-    """Gives the job's folder, which is under `storage`."""
+    job: Job, corpus: Corpus, allotment: Allotment, scratch: Place, on_report: OnReport
+) -> Unfinished | None:
+    """Train's own retries would also repeat a run that diverged, so they are left off."""
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")
+    given = {"job": job, "corpus": ray.put(corpus), "cpus": allotment.cpus}
+    for _ in range(1 + RETRIES):
+        unfinished = _attempt(given, allotment, scratch, on_report)
+        if unfinished is None or unfinished.status != "lost":
+            break
+    return unfinished
+
+
+def _attempt(
+    given: dict[str, Any], allotment: Allotment, scratch: Place, on_report: OnReport
+) -> Unfinished | None:
     # Train's callbacks run in its controller, so reports come to this process by a queue.
-    reports = Queue(actor_options={"num_cpus": 0})
+    reports = Queue(actor_options={"num_cpus": 0, "label_selector": _this_node()})
     trainer = TorchTrainer(
         _worker_loop,
-        train_loop_config={
-            "job": job,
-            "stages": stages,
-            "corpus": ray.put(corpus),
-            "cpus": allotment.cpus,
-            "reports": reports,
-        },
+        train_loop_config=given | {"reports": reports},
         torch_config=OnNodeAddress(),
         scaling_config=ray.train.ScalingConfig(
             num_workers=allotment.workers,
             use_gpu=bool(allotment.gpus),
             resources_per_worker={name: n for name, n in allotment.resources.items() if n},
         ),
-        run_config=ray.train.RunConfig(name=f"train-{uuid4().hex}", storage_path=str(storage)),
+        run_config=ray.train.RunConfig(
+            name=f"train-{uuid4().hex}",
+            storage_path=scratch.path,
+            storage_filesystem=scratch.system,
+        ),
     )
     result = _fit_in_background(trainer)
     try:
@@ -55,11 +58,11 @@ def run_on_workers(
                 on_report(reports.get(timeout=0.2))
     finally:
         reports.shutdown(force=True)
-    if error := result.exception():
-        return Unfinished.failed(error)
-    checkpoint = result.result().checkpoint
-    assert checkpoint is not None
-    return Path(checkpoint.path)
+    return Unfinished.because_of(error) if (error := result.exception()) else None
+
+
+def _this_node() -> dict[str, str]:
+    return {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
 
 
 def _fit_in_background(trainer: TorchTrainer) -> Future[ray.train.Result]:
@@ -84,7 +87,5 @@ def _worker_loop(given: dict[str, Any]) -> None:
         device=str(get_device()),
         rank=rank,
         world_size=context.get_world_size(),
-        stages=given["stages"],
     )
-    with carry_out(given["job"], ray.get(given["corpus"]), worker, given["cpus"]) as folder:
-        ray.train.report({}, ray.train.Checkpoint.from_directory(folder) if folder else None)
+    given["job"].carry_out(ray.get(given["corpus"]), worker, given["cpus"])

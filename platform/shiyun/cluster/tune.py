@@ -1,24 +1,26 @@
-"""Several runs, as Ray Tune trials."""
+"""Several jobs, as Ray Tune trials."""
 
 import io
 import logging
 import os
 import pickle
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
+from uuid import uuid4
 
+import ray
 from ray import tune
+from ray.tune.search import Searcher
 
-from shiyun.cluster.connection import Allotment
-from shiyun.cluster.early_stopping import StopClearLosers
+from shiyun.cluster.capacity import Allotment
+from shiyun.cluster.early_stopping import Stopping, scheduler
+from shiyun.cluster.job import RETRIES, Job, Unfinished
 from shiyun.cluster.train import run_on_workers
-from shiyun.cluster.trial import Finished, Job, Outcome, Unfinished, carry_out
-from shiyun.core.config import Settings
-from shiyun.core.errors import UserError
+from shiyun.core.storage import Place
 from shiyun.core.task import Corpus, Report, Worker
 
 _TUNE_SETTINGS = {
@@ -30,103 +32,140 @@ _TUNE_SETTINGS = {
 
 
 class Observer(Protocol):
-    """Told in the driver of each trial, by its place among them."""
+    """Told in the driver of each job."""
 
-    def started(self, trial: int) -> None: ...
-    def reported(self, trial: int, report: Report) -> None: ...
-    def ended(self, trial: int, outcome: Outcome) -> None: ...
-
-
-@dataclass(frozen=True)
-class Trial:
-    point: Settings  # what sets it apart from the others
-    job: Job
-    stages: Mapping[str, Path]
+    def reported(self, job: Job, report: Report) -> None: ...
+    def ended(self, job: Job, unfinished: Unfinished | None) -> None: ...
 
 
 def run_trials(
-    trials: Sequence[Trial], corpus: Corpus, allotment: Allotment, storage: Path, observer: Observer
+    jobs: Iterator[tuple[Job, Corpus]],
+    allotment: Allotment,
+    scratch: Place,
+    observer: Observer,
+    stopping: Stopping = "never",
 ) -> None:
-    """As many at a time as the cluster holds."""
-    os.environ.update(_TUNE_SETTINGS)
+    """A job is taken when there is room for it, so it may depend on those that have ended."""
+    os.environ.update(_TUNE_SETTINGS, TUNE_MAX_PENDING_TRIALS_PG=str(allotment.concurrent_runs))
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
-    points, alone = [dict(each.point) for each in trials], allotment.workers == 1
-
-    def trial(chosen: dict[str, Any], corpus: Corpus) -> None:
-        os.environ.update(_TUNE_SETTINGS)
-        mine = trials[points.index(chosen["point"])]
-        if alone:
-            _train_here(mine, corpus, allotment)
-        else:
-            _train_on_workers(mine, corpus, allotment, storage)
-
+    alone = allotment.workers == 1
     # A trial that only drives Train workers must hold no CPU, or they would wait for it forever.
     resources = allotment.resources if alone else {"CPU": 0, "memory": 1e8}
+    tuner = tune.Tuner(
+        tune.with_resources(_trial, resources),
+        tune_config=tune.TuneConfig(
+            search_alg=_Dealer(jobs, allotment, scratch),
+            num_samples=-1,
+            # Stopping a trial would leave its Train workers running.
+            scheduler=scheduler(stopping if alone else "never"),
+            reuse_actors=True,
+            trial_dirname_creator=lambda trial: trial.trial_id,
+        ),
+        run_config=tune.RunConfig(
+            name=f"tune-{uuid4().hex}",
+            storage_path=scratch.path,
+            storage_filesystem=scratch.system,
+            failure_config=tune.FailureConfig(max_failures=RETRIES),
+            callbacks=[_Relay(observer)],
+            verbose=0,
+        ),
+    )
     # Tune prints a banner however quiet it is told to be.
     with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
-        tune.Tuner(
-            tune.with_resources(tune.with_parameters(trial, corpus=corpus), resources),
-            param_space={"point": tune.grid_search(points)},
-            tune_config=tune.TuneConfig(
-                scheduler=StopClearLosers() if alone else None,
-                max_concurrent_trials=allotment.concurrent_runs,
-                reuse_actors=True,
-                trial_dirname_creator=lambda trial: trial.trial_id,
-            ),
-            run_config=tune.RunConfig(
-                name="sweep",
-                storage_path=str(storage),
-                callbacks=[_Relay(points, observer)],
-                verbose=0,
-            ),
-        ).fit()
+        try:
+            tuner.fit()
+        except tune.TuneError as error:
+            raise error.__cause__ or error.__context__ or error from None  # the observer's own
 
 
-def _train_here(trial: Trial, corpus: Corpus, allotment: Allotment) -> None:
-    worker = Worker(_report, device="cuda" if allotment.gpus else "cpu", stages=trial.stages)
-    with carry_out(trial.job, corpus, worker, allotment.cpus) as folder:
-        assert folder is not None
-        tune.report({}, checkpoint=tune.Checkpoint.from_directory(folder))
+@dataclass(frozen=True, repr=False)
+class _Parcel:
+    job: Job
+    corpus: ray.ObjectRef
+    allotment: Allotment
+    scratch: Place
+
+    def __deepcopy__(self, memo: Any) -> "_Parcel":
+        return self
 
 
-def _train_on_workers(trial: Trial, corpus: Corpus, allotment: Allotment, storage: Path) -> None:
-    result = run_on_workers(trial.job, corpus, trial.stages, allotment, storage, _report)
-    if isinstance(result, Unfinished):
-        raise UserError(result.cause)
-    tune.report({}, checkpoint=tune.Checkpoint.from_directory(result))
+def _trial(config: dict[str, _Parcel]) -> None:
+    """An error is reported and not raised, so Tune retries only a trial whose process died."""
+    os.environ.update(_TUNE_SETTINGS)
+    parcel = config["parcel"]
+    job, corpus, allotment, unfinished = parcel.job, ray.get(parcel.corpus), parcel.allotment, None
+    try:
+        if allotment.workers == 1:
+            worker = Worker(_report, device="cuda" if allotment.gpus else "cpu")
+            job.carry_out(corpus, worker, allotment.cpus)
+        else:
+            unfinished = run_on_workers(job, corpus, allotment, parcel.scratch, _report)
+    except Exception as error:
+        unfinished = Unfinished.because_of(error)
+    tune.report({"unfinished": unfinished})
 
 
 def _report(report: Report) -> None:
     tune.report({"report": report})
 
 
+class _Dealer(Searcher):
+    def __init__(
+        self, jobs: Iterator[tuple[Job, Corpus]], allotment: Allotment, scratch: Place
+    ) -> None:
+        super().__init__()
+        self._jobs, self._allotment, self._scratch, self._running = jobs, allotment, scratch, 0
+        self._shipped: dict[int, tuple[Corpus, ray.ObjectRef]] = {}
+
+    def suggest(self, trial_id: str) -> Any:
+        if self._running >= self._allotment.concurrent_runs:
+            return None
+        if (dealt := next(self._jobs, None)) is None:
+            return self.FINISHED
+        job, corpus = dealt
+        if id(corpus) not in self._shipped:
+            self._shipped[id(corpus)] = corpus, ray.put(corpus)
+        self._running += 1
+        return {
+            "parcel": _Parcel(job, self._shipped[id(corpus)][1], self._allotment, self._scratch)
+        }
+
+    def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
+        self._running -= 1
+
+    def save(self, checkpoint_path: str) -> None:
+        """A sweep is resumed from its journal, so Tune need keep nothing."""
+        Path(checkpoint_path).touch()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Searcher, ()
+
+
 class _Relay(tune.Callback):
     """Runs in the driver, so it hears of a trial's end even when the trial's process is gone."""
 
-    def __init__(self, points: Sequence[Settings], observer: Observer) -> None:
-        self._points, self._observer = points, observer
+    def __init__(self, observer: Observer) -> None:
+        self._observer = observer
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Tune saves its callbacks with the experiment, and an observer holds open connections.
         return tune.Callback, ()
 
-    def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        self._observer.started(self._points.index(trial.config["point"]))
-
     def on_trial_result(
         self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any
     ) -> None:
         if "report" in result:
-            self._observer.reported(self._points.index(trial.config["point"]), result["report"])
+            self._observer.reported(trial.config["parcel"].job, result["report"])
 
     def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        outcome: Outcome = Unfinished("stopped", "stopped early, clearly behind")
-        if trial.checkpoint:
-            outcome = Finished.read(trial.checkpoint.path)
-        self._observer.ended(self._points.index(trial.config["point"]), outcome)
+        stopped = Unfinished("stopped", "stopped early, behind the others")
+        self._observer.ended(
+            trial.config["parcel"].job, trial.last_result.get("unfinished", stopped)
+        )
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         # Tune has just written this file. Its own getters look in storage, where it is not yet.
-        file = trial.pickled_error_file
-        error = pickle.loads(Path(file).read_bytes()) if file else UserError("Tune lost the trial.")
-        self._observer.ended(self._points.index(trial.config["point"]), Unfinished.failed(error))
+        unfinished = Unfinished("lost", "A worker died.")
+        if file := trial.pickled_error_file:
+            unfinished = Unfinished.because_of(pickle.loads(Path(file).read_bytes()))
+        self._observer.ended(trial.config["parcel"].job, unfinished)

@@ -27,7 +27,7 @@ class Section(BaseModel):
 
 
 class Body(BaseModel):
-    """What a user asks of a model."""
+    """What a user asks for."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
@@ -50,6 +50,7 @@ class RunConfig(Section):
     name: str = Field(pattern=f"^{MODEL_NAME}$")
     profile: Literal["quick", "desk", "full"] = "quick"
     seed: int = Field(0, ge=0, lt=2**32)
+    checkpoint_every: PositiveInt = 100
     scaling: Scaling = Scaling()
 
     @classmethod
@@ -69,7 +70,7 @@ class RunConfig(Section):
             raise UserError(describe_invalid(invalid.errors())) from None
 
     def settings(self) -> Settings:
-        return _flatten(self.model_dump(mode="json"))
+        return flatten(self.model_dump(mode="json"))
 
 
 def parse_settings(arguments: Iterable[str]) -> Settings:
@@ -81,7 +82,7 @@ def parse_settings(arguments: Iterable[str]) -> Settings:
         if equals:
             overrides[key] = None if value == "null" else value
         elif argument.endswith((".yaml", ".yml")):
-            from_files |= _read_yaml(Path(argument))
+            from_files |= flatten(read_yaml(Path(argument)))
         else:
             raise UserError(f"{argument!r} is neither key=value nor a .yaml file.")
     return from_files | overrides
@@ -96,14 +97,14 @@ def describe_invalid(errors: Iterable[Mapping[str, Any]]) -> str:
     )
 
 
-def _read_yaml(path: Path) -> dict[str, Any]:
+def read_yaml(path: Path) -> dict[str, Any]:
     try:
         tree = yaml.safe_load(read_text(path)) or {}
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(tree, dict):
         raise UserError(f"{path} must hold keys and values, such as `padding: 2-2-3`.")
-    return _flatten(tree)
+    return tree
 
 
 def _keys(section: type[BaseModel]) -> Iterable[str]:
@@ -120,11 +121,11 @@ def _suggest(key: str, known: list[str]) -> str:
     return f"Did you mean {nearest[0]!r}?" if nearest else f"The keys are: {', '.join(known)}."
 
 
-def _flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in tree.items():
         if isinstance(value, dict):
-            flat |= _flatten(value, f"{prefix}{key}.")
+            flat |= flatten(value, f"{prefix}{key}.")
         else:
             flat[f"{prefix}{key}"] = value
     return flat

@@ -3,9 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from shiyun.core.config import RunConfig
+
+if TYPE_CHECKING:
+    from shiyun.core.checkpoints import Checkpoints
 
 RECORD, SUMMARY = "record", "summary.txt"
 
@@ -27,21 +30,25 @@ class Worker:
     device: str = "cpu"
     rank: int = 0
     world_size: int = 1
-    # The folder of each stage that came before, by name.
+    # The folder of each stage that came before, and each that the driver gave, by name.
     stages: Mapping[str, Path] = field(default_factory=dict)
+    checkpoints: "Checkpoints | None" = None
 
 
 @dataclass(frozen=True)
 class Stage:
     """Early work that runs can share. It is done once for its inputs and the stages before it.
 
-    `run` takes what `Task.train` does. If it leaves RECORD/SUMMARY, that is shown, and all of
-    RECORD is logged with every run that uses the stage.
+    `run` takes what `Task.train` does.
     """
 
     name: str
     inputs: Mapping[str, Any]
     run: Callable[[Any, Any, Path, Worker], None]
+    # `Task.train` can do without it, so it is done apart only if several runs share it.
+    optional: bool = False
+    # It leaves RECORD, which is logged with every run that uses it, and RECORD/SUMMARY to show.
+    keeps_record: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,11 +67,22 @@ class Scorecard:
     faults: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Entry:
+    """One arm of an experiment, as a report shows it."""
+
+    label: str
+    config: Any
+    cards: Sequence[Scorecard]  # one for each seed, on the test data if there is any
+    against: str | None
+
+
 class Corpus(Protocol):
     """A task's prepared data. It travels to the workers whole."""
 
     @property
-    def fingerprints(self) -> Mapping[str, str]: ...
+    def fingerprints(self) -> Mapping[str, str]:
+        """Of each part, with `valid` and `test` among them."""
 
 
 class Task(Protocol):
@@ -76,6 +94,9 @@ class Task(Protocol):
     def prepare(self, config: Any) -> Corpus:
         """Fetch, clean and split the data. Runs in the driver."""
 
+    def given(self, config: Any) -> Mapping[str, Path]:
+        """Folders on the driver that training reads."""
+
     def stages(self, config: Any, corpus: Any) -> Sequence[Stage]:
         """What must be done, in order, before `train`."""
 
@@ -85,10 +106,10 @@ class Task(Protocol):
     def load(self, folder: Path, device: str | None = None) -> Any:
         """Open a model folder, ready to write."""
 
-    def validate(self, model: Any, corpus: Any) -> Scorecard:
+    def validate(self, model: Any, config: Any, corpus: Any) -> Scorecard:
         """Score a model on the data that models are selected by."""
 
-    def test(self, model: Any, corpus: Any) -> Scorecard | None:
+    def test(self, model: Any, config: Any, corpus: Any) -> Scorecard | None:
         """Score a model on the data that results are reported on, if there is any."""
 
     def faults(self, model: Any) -> list[str]:
@@ -99,3 +120,6 @@ class Task(Protocol):
 
     def score(self, summed_statistics: Sequence[float]) -> float:
         """The deciding score, from the column sums of a scorecard's statistics."""
+
+    def report(self, entries: Sequence[Entry], corpus: Any, folder: Path) -> str:
+        """What a sweep's report says besides its ranking, as Markdown. Plots go in `folder`."""

@@ -31,7 +31,7 @@ class Batches:
         self._poems: dict[Form, list[str]] = {form: [] for form in LINE_WIDTH}
         for poem in self._all_poems:
             self._poems[form_of(poem) or "qijue"].append(poem)
-        self._prose = sorted(corpus.prose, key=len)
+        self._prose, self._pairs = sorted(corpus.prose, key=len), corpus.pairs
         self._pool: tuple[int, list[Expansions]] = (-1, [])
 
     def random(self, *key: object) -> Random:
@@ -55,6 +55,20 @@ class Batches:
         window = max(count, len(self._prose) // POOL)
         start = random.randrange(1 - window, len(self._prose))
         return random.choices(self._prose[max(start, 0) : start + window], k=count)
+
+    def pairs(self, count: int, step: int) -> list[Pair]:
+        """The user's own pairs, of one form."""
+        random = self.random("pairs", step)
+        form = random.choice(self._pair_forms)
+        return random.choices(self._pairs_by_form[form], k=count)
+
+    @cached_property
+    def _pair_forms(self) -> list[Form]:
+        return [pair.form for pair in self._pairs]
+
+    @cached_property
+    def _pairs_by_form(self) -> dict[Form, list[Pair]]:
+        return {form: [pair for pair in self._pairs if pair.form == form] for form in LINE_WIDTH}
 
     @cached_property
     def _expander(self) -> Expander:

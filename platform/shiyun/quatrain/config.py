@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import (
+    BeforeValidator,
     Field,
-    NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
@@ -16,11 +17,33 @@ from shiyun.corpora.prose import Shelf
 from shiyun.quatrain.padding import Schema
 
 
+def _as_weight(given: Any) -> float | str:
+    parts = given if isinstance(given, list) else str(given).strip("[]").split(",")
+    try:
+        weights = [float(part) for part in parts]
+    except (TypeError, ValueError):
+        weights = []
+    if not weights or not all(0 <= weight < np.inf for weight in weights):
+        raise ValueError("must be a number from 0 up, or a schedule of them such as 1,0.1,0")
+    return ",".join(f"{weight:g}" for weight in weights) if len(set(weights)) > 1 else weights[0]
+
+
+# A number, or a schedule: numbers that the weight passes through at even intervals.
+Weight = Annotated[float | str, BeforeValidator(_as_weight)]
+
+
+def weight_at(weight: float | str, share: float) -> float:
+    """Its value `share` of the way through the steps that have the paper's losses."""
+    values = [float(part) for part in str(weight).split(",")]
+    return float(np.interp(share, np.linspace(0, 1, len(values)), values))
+
+
 class Data(Section):
     poems: UserPath | None = None
     prose: UserPath | None = None
     books: Shelf = "none"
     regulated: bool = False
+    pairs: UserPath | None = None
     valid: UserPath | None = None
     test: UserPath | None = None
     exclude: UserPath | None = None
@@ -28,6 +51,7 @@ class Data(Section):
 
 
 class Shape(Section):
+    layers: Literal["transformer", "lstm"] = "transformer"
     width: PositiveInt = 128
     heads: PositiveInt = 2
     feed_forward: PositiveInt = 320
@@ -75,10 +99,11 @@ class QuatrainConfig(RunConfig):
     name: str = Field("quatrain", pattern=f"^{MODEL_NAME}$")
     recipe: Literal["default", "paper"] = "default"
     padding: Schema = "2-2-3"
-    alpha1: NonNegativeFloat = 0.1
-    alpha2: NonNegativeFloat = 0.1
-    alpha3: NonNegativeFloat = 0.1
+    alpha1: Weight = 0.1
+    alpha2: Weight = 0.1
+    alpha3: Weight = 0.1
     tau: Share = 0.2
+    decoding: Literal["default", "plain"] = "default"
     data: Data = Data()
     model: Shape = Shape()
     train: Training = Training()
@@ -88,6 +113,8 @@ class QuatrainConfig(RunConfig):
     def _can_learn(self) -> Self:
         if not (self.train.warm_steps or self.alpha1 or self.alpha2 or self.alpha3):
             raise ValueError("with no warm start, one of alpha1, alpha2, alpha3 must be above 0")
+        if self.data.pairs and self.train.warm_steps == self.train.steps:
+            raise ValueError("data.pairs join after the warm start: lower train.warm_share")
         if self.scaling.workers > min(self.train.batch, self.train.paper_batch):
             raise ValueError("scaling.workers cannot exceed train.batch or train.paper_batch")
         return self
@@ -128,6 +155,7 @@ PROFILES: dict[str, dict[str, Any]] = {
         "train.batch": 256,
         "train.paper_batch": 64,
         "train.learning_rate": 0.001,
+        "checkpoint_every": 1000,
     },
 }
 
@@ -135,6 +163,7 @@ PAPER_RECIPE: dict[str, Any] = {
     "alpha1": 1.0,
     "alpha2": 1.0,
     "alpha3": 1.0,
+    "decoding": "plain",
     "model.copy_head": False,
     "model.pair_prior": False,
     "model.backwards": False,

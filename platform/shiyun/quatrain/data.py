@@ -1,6 +1,7 @@
 """The corpus of a quatrain run: what is trained on, and what is kept away from training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from shiyun.core.errors import UserError
@@ -22,11 +23,15 @@ class QuatrainCorpus:
     # With no parallel text at all, these are held-out poems with an empty vernacular.
     valid: list[Pair]
     test: list[Pair]
+    # The only parallel text that is trained on: the user's own, if they ask for that.
+    pairs: list[Pair] = field(default_factory=list)
 
-    @property
+    @cached_property
     def fingerprints(self) -> dict[str, str]:
         return {
-            "poems": fingerprint(self.poems + self.halves),
+            "poems": fingerprint(self.poems),
+            "halves": fingerprint(self.halves),
+            "pairs": fingerprint(map("".join, self.pairs)),
             "prose": fingerprint(self.prose),
             "valid": fingerprint(map("".join, self.valid)),
             "test": fingerprint(map("".join, self.test)),
@@ -38,6 +43,7 @@ def prepare_corpus(data: Data) -> QuatrainCorpus:
     excluded = _excluded_lines(data.exclude)
     poems, prose = usable(data.poems, read_poems), usable(data.prose, read_prose)
     valid, test = usable(data.valid, read_pairs), usable(data.test, read_pairs)
+    pairs = usable(data.pairs, read_pairs)
     excluded |= verse_lines(pair.poem for pair in test)
     if not prose:
         prose = starter_prose().kept + book_prose(data.books).kept
@@ -62,7 +68,17 @@ def prepare_corpus(data: Data) -> QuatrainCorpus:
         prose=[text for text in prose if text not in translations and not quotes(text, excluded)],
         valid=valid,
         test=test,
+        pairs=[
+            pair
+            for pair in pairs
+            if pair.vernacular not in translations and not quotes("，".join(pair), excluded)
+        ],
     )
+    if pairs:
+        if not corpus.pairs:
+            raise UserError(f"Every pair of {data.pairs} is held out, so none can be trained on.")
+        held_out = len(pairs) - len(corpus.pairs)
+        note(f"Fine-tuning on {len(corpus.pairs):,} pairs. {held_out:,} more are held out.")
     for name, texts in (("poems", corpus.poems), ("prose", corpus.prose)):
         if not texts:
             raise UserError(f"Nothing is left of the {name} once held-out poems are kept out.")

@@ -13,10 +13,12 @@ from shiyun.corpora.prose import starter_prose
 from shiyun.quatrain.constraints import opening_rhymes
 from shiyun.quatrain.expansion import Expander
 from shiyun.quatrain.guide import Brief
-from shiyun.quatrain.likelihood import loss_per_character, with_vernacular
+from shiyun.quatrain.likelihood import loss_per_character, read_back, with_vernacular
+from shiyun.quatrain.memory import Memory
 from shiyun.quatrain.writer import QuatrainWriter
 from shiyun.scoring.baselines import extract
 from shiyun.scoring.bleu import bleu, bleu_of, bleu_statistics
+from shiyun.scoring.repetition import repetition_ratio
 from shiyun.scoring.verse import verse_measures
 from shiyun.text.characters import han_only
 from shiyun.text.forms import LINE_WIDTH
@@ -26,28 +28,38 @@ from shiyun.text.rhyme_books import rhyme_book
 
 def scorecard(writer: QuatrainWriter, pairs: Sequence[Pair], plain: bool = False) -> Scorecard:
     """`plain` decodes by beam search alone, with neither metre nor diction."""
-    trained = writer.trained
-    measure = "bleu" if all(pair.vernacular for pair in pairs) else "round_trip_bleu"
+    trained, parallel = writer.trained, all(pair.vernacular for pair in pairs)
     pairs = with_vernacular(trained.model, trained.codec, pairs)
-    briefs = [_brief(pair, plain) for pair in pairs]
-    poems = [found[0].poem for found in writer.find(briefs)]
-    statistics = bleu_statistics(poems, [pair.poem for pair in pairs])
-    metrics = _measures(writer, poems, pairs)
-    metrics[measure] = metrics.pop("bleu")
-    metrics |= {f"bleu_{n}": value for n, value in enumerate(bleu_of(statistics).precisions, 1)}
-    metrics["perplexity"] = math.exp(loss_per_character(trained.model, trained.codec, pairs))
-    metrics["recalled"] = fmean(bool(trained.memory.recalled(poem)) for poem in poems)
-    samples = [
-        {"vernacular": pair.vernacular, "poem": poem, "reference": pair.poem}
-        for pair, poem in zip(pairs, poems, strict=True)
-    ]
-    return Scorecard(measure, metrics, statistics, samples)
+    poems = [found[0].poem for found in writer.find([brief_of(pair, plain) for pair in pairs])]
+    card = _card(trained.memory, poems, pairs, "bleu" if parallel else "round_trip_bleu")
+    card.metrics["perplexity"] = math.exp(loss_per_character(trained.model, trained.codec, pairs))
+    card.metrics["recalled"] = fmean(bool(trained.memory.recalled(poem)) for poem in poems)
+    return card
+
+
+def scorecard_both_ways(writer: QuatrainWriter, pairs: Sequence[Pair], plain: bool) -> Scorecard:
+    """With the prose that the model makes of each poem, which shows over-translation."""
+    card, trained = scorecard(writer, pairs, plain), writer.trained
+    prose = read_back(trained.model, trained.codec, [pair.poem for pair in pairs], loops=True)
+    for sample, text in zip(card.samples, prose, strict=True):
+        sample["read_back"] = text
+    card.metrics["read_back_repetition"] = fmean(map(repetition_ratio, prose))
+    card.metrics["read_back_length"] = fmean(map(len, prose))
+    if card.measure == "bleu":
+        card.metrics["reverse_bleu"] = bleu(prose, [pair.vernacular for pair in pairs])
+    return card
+
+
+def baseline_cards(memory: Memory, pairs: Sequence[Pair]) -> dict[str, Scorecard]:
+    """Of poems made with no training."""
+    extracts = [extract(pair.vernacular, pair.form, memory.verse_likeness) for pair in pairs]
+    made = {"copy": [pair.vernacular for pair in pairs], "extract": extracts}
+    return {name: _card(memory, poems, pairs) for name, poems in made.items()}
 
 
 def evaluate(writer: QuatrainWriter, pairs: Sequence[Pair], plain: bool = False) -> dict[str, Any]:
     """The model's figures, beside those of the poets and of poems made with no training."""
-    memory, sources = writer.trained.memory, [pair.vernacular for pair in pairs]
-    extracts = [extract(pair.vernacular, pair.form, memory.verse_likeness) for pair in pairs]
+    memory = writer.trained.memory
     return {
         "model": writer.name,
         "pairs": len(pairs),
@@ -55,11 +67,8 @@ def evaluate(writer: QuatrainWriter, pairs: Sequence[Pair], plain: bool = False)
         "tokenizer": "char",
         "seen_in_training": sum(bool(memory.recalled(pair.poem)) for pair in pairs),
         **scorecard(writer, pairs, plain).metrics,
-        "baselines": {
-            "copy": _measures(writer, sources, pairs),
-            "extract": _measures(writer, extracts, pairs),
-        },
-        "poets": _measures(writer, [pair.poem for pair in pairs], pairs),
+        "baselines": {name: card.metrics for name, card in baseline_cards(memory, pairs).items()},
+        "poets": _card(memory, [pair.poem for pair in pairs], pairs).metrics,
     }
 
 
@@ -80,17 +89,27 @@ def contest(challenger: QuatrainWriter, champion: QuatrainWriter) -> tuple[Score
     return scorecard(challenger, unseen), scorecard(champion, unseen)
 
 
-def _measures(writer: QuatrainWriter, poems: list[str], pairs: Sequence[Pair]) -> dict[str, float]:
+def _card(
+    memory: Memory, poems: list[str], pairs: Sequence[Pair], measure: str = "bleu"
+) -> Scorecard:
     references = [pair.poem for pair in pairs]
-    return {
-        "bleu": bleu(poems, references),
+    statistics = bleu_statistics(poems, references)
+    score = bleu_of(statistics)
+    metrics = {
+        measure: score.score,
         "bleu_han": bleu(list(map(han_only, poems)), list(map(han_only, references))),
-        "odd_diction": writer.trained.memory.odd_diction(poems),
+        **{f"bleu_{n}": precision for n, precision in enumerate(score.precisions, 1)},
+        "odd_diction": memory.odd_diction(poems),
         **verse_measures(poems, [pair.vernacular for pair in pairs]),
     }
+    samples = [
+        {"vernacular": pair.vernacular, "poem": poem, "reference": pair.poem}
+        for pair, poem in zip(pairs, poems, strict=True)
+    ]
+    return Scorecard(measure, metrics, statistics, samples)
 
 
-def _brief(pair: Pair, plain: bool) -> Brief:
+def brief_of(pair: Pair, plain: bool) -> Brief:
     if plain:
         return Brief(pair.vernacular, pair.form)
     rhymes = opening_rhymes(OPEN * 4 * LINE_WIDTH[pair.form], rhyme_book(), None)

@@ -28,11 +28,13 @@ def batches_by_form(
             yield form, rows[start : start + size]
 
 
-def read_back(model: Translator, codec: Codec, poems: Sequence[str]) -> list[str]:
+def read_back(
+    model: Translator, codec: Codec, poems: Sequence[str], loops: bool = False
+) -> list[str]:
     """Each poem in vernacular, by the reverse model."""
     prose = [""] * len(poems)
     for form, rows in batches_by_form(poems, [form_of(poem) for poem in poems]):
-        texts = translate(model, codec, [poems[row] for row in rows], (form, "prose"))
+        texts = translate(model, codec, [poems[row] for row in rows], (form, "prose"), loops=loops)
         for row, text in zip(rows, texts, strict=True):
             prose[row] = text
     return prose

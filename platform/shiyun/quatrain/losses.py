@@ -11,7 +11,7 @@ from torch import Tensor
 from shiyun.core.task import Worker
 from shiyun.quatrain.batches import Batches
 from shiyun.quatrain.codec import Codec, Kind, language_of
-from shiyun.quatrain.config import QuatrainConfig
+from shiyun.quatrain.config import QuatrainConfig, weight_at
 from shiyun.quatrain.model import Translator
 from shiyun.quatrain.noise import corrupt
 from shiyun.quatrain.objectives import negative_log_likelihood, repetition_loss
@@ -21,6 +21,8 @@ from shiyun.scoring.repetition import repetition_ratio
 from shiyun.text.forms import Form
 
 Rows = TypeVar("Rows", list[str], Tensor)
+# The weight and the loss of each term, by name.
+Terms = dict[str, tuple[float, Tensor]]
 
 # Translating poems to prose only has to be learned well enough to start back-translation.
 _REVERSE_WEIGHT = 0.3
@@ -52,8 +54,8 @@ class Losses:
         self._config, self._worker = config, worker
         self._translated: list[_Translated] = []
 
-    def warm_start(self, step: int) -> dict[str, tuple[float, Tensor]]:
-        """Undo synthetic expansions, and now and then write them. Gives (weight, loss) by name."""
+    def warm_start(self, step: int) -> Terms:
+        """Undo synthetic expansions, and now and then write them."""
         batch, training = self._batches.expansions(step), self._config.train
         prose, poems = (list(texts) for texts in zip(*batch.pairs, strict=True))
         terms = {"expansion": (1.0, self._mean(self._mine(prose), poems, ("prose", batch.form)))}
@@ -64,19 +66,33 @@ class Losses:
             terms["reverse_expansion"] = _REVERSE_WEIGHT, reverse
         return terms
 
-    def paper(self, step: int) -> dict[str, tuple[float, Tensor]]:
+    def paper(self, step: int) -> Terms:
         """Equation 6: α1 · denoising + α2 · back-translation + α3 · repetition."""
-        config, terms = self._config, {}
+        config, terms, first = self._config, {}, self._config.train.warm_steps
+        share = (step - first) / max(1, config.train.steps - first - 1)
         if config.alpha1:
-            terms["denoising"] = config.alpha1, self._denoising(step)
+            terms["denoising"] = weight_at(config.alpha1, share), self._denoising(step)
         if config.alpha2 or config.alpha3:
             self._translated = self._translated or self._translate_ahead(step)
             translated = self._translated.pop()
             if config.alpha2:
-                terms["back_translation"] = config.alpha2, self._back_translation(translated)
+                terms["back_translation"] = (
+                    weight_at(config.alpha2, share),
+                    self._back_translation(translated),
+                )
             if config.alpha3:
-                terms["repetition"] = config.alpha3, self._repetition(translated)
+                terms["repetition"] = weight_at(config.alpha3, share), self._repetition(translated)
         return terms
+
+    def supervised(self, step: int) -> Terms:
+        """Both ways, on the user's own pairs, if they gave any to train on."""
+        if not self._config.data.pairs:
+            return {}
+        pairs = self._batches.pairs(self._config.train.paper_batch, step)
+        form, (prose, poems) = pairs[0].form, map(list, zip(*pairs, strict=True))
+        to_prose = self._mean(self._codec.readable(self._mine(poems), form), prose, (form, "prose"))
+        to_poems = self._mean(self._mine(prose), poems, ("prose", form))
+        return {"pairs": (1.0, to_poems), "reverse_pairs": (_REVERSE_WEIGHT, to_prose)}
 
     def _denoising(self, step: int) -> Tensor:
         """Equation 1: each language is rebuilt from a corrupted copy of itself."""

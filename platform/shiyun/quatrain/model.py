@@ -14,6 +14,7 @@ from shiyun.quatrain.layers import (
     rotation,
 )
 from shiyun.quatrain.layout import SLOTS, Language, Layout
+from shiyun.quatrain.recurrent import RecurrentDecoderLayer, RecurrentEncoderLayer
 from shiyun.quatrain.vocabulary import FILLER_ID, Vocabulary
 
 _PROGRESS_STEPS = 32
@@ -24,10 +25,8 @@ class Side(nn.Module):
 
     def __init__(self, shape: Shape, head: Head) -> None:
         super().__init__()
-        own_encoder = range(shape.encoder_layers - shape.shared_layers)
-        own_decoder = range(shape.decoder_layers - shape.shared_layers)
-        self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in own_encoder)
-        self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in own_decoder)
+        self.encoder = _encoder(shape, shape.encoder_layers - shape.shared_layers)
+        self.decoder = _decoder(shape, shape.decoder_layers - shape.shared_layers)
         self.progress = _small_embedding(_PROGRESS_STEPS, shape.width)
         self.norm = nn.LayerNorm(shape.width)
         self.head = head
@@ -41,8 +40,8 @@ class Translator(nn.Module):
         self.shape = shape
         self.embedding = nn.Embedding(len(vocabulary), shape.width)
         self.slots = _small_embedding(SLOTS, shape.width)
-        self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.shared_layers))
-        self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.shared_layers))
+        self.encoder = _encoder(shape, shape.shared_layers)
+        self.decoder = _decoder(shape, shape.shared_layers)
         self.encoder_norm = nn.LayerNorm(shape.width)
         self.prose = Side(shape, Head(shape, vocabulary.prose_ids, pair_prior=False))
         self.verse = Side(shape, Head(shape, vocabulary.verse_ids, shape.pair_prior))
@@ -102,6 +101,16 @@ class Translator(nn.Module):
             states = layer(states, turn, causal, source.states, source.mask, cache, needed)
         normed: Tensor = side.norm(states)
         return normed
+
+
+def _encoder(shape: Shape, count: int) -> nn.ModuleList:
+    layer = RecurrentEncoderLayer if shape.layers == "lstm" else EncoderLayer
+    return nn.ModuleList(layer(shape) for _ in range(count))
+
+
+def _decoder(shape: Shape, count: int) -> nn.ModuleList:
+    layer = RecurrentDecoderLayer if shape.layers == "lstm" else DecoderLayer
+    return nn.ModuleList(layer(shape) for _ in range(count))
 
 
 def _small_embedding(count: int, width: int) -> nn.Embedding:

@@ -51,6 +51,20 @@ class Optimizer:
                 # This scale gives an update the size of Adam's, so one rate serves both.
                 matrix.add_(update, alpha=-rate * 0.2 * max(matrix.shape) ** 0.5)
 
+    def state(self) -> dict[str, Tensor]:
+        adam = self._adam.state_dict()["state"]
+        momenta = {f"muon.{number}": each for number, each in enumerate(self._momenta.values())}
+        return momenta | {f"adam.{n}.{name}": adam[n][name] for n in adam for name in adam[n]}
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        for number, momentum in enumerate(self._momenta.values()):
+            momentum.copy_(state.pop(f"muon.{number}"))
+        adam: dict[int, dict[str, Tensor]] = defaultdict(dict)
+        for key, value in state.items():
+            _, part, name = key.split(".")
+            adam[int(part)][name] = value.clone()
+        self._adam.load_state_dict(self._adam.state_dict() | {"state": adam})
+
     def _nesterov(self, matrix: Tensor) -> Tensor:
         gradient, matrix.grad = matrix.grad, None
         assert gradient is not None

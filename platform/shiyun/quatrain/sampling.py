@@ -22,11 +22,13 @@ def translate(
     texts: Sequence[str],
     kinds: tuple[Kind, Kind],
     chances: Tensor | None = None,
+    loops: bool = False,
 ) -> list[str]:
     """Translate from the first kind to the second.
 
-    Decoding is greedy and never loops, or is sampled by `chances` [texts, LONGEST_PROSE], uniform
-    in [0, 1). With chances of its own, a text's sample does not depend on its batch or worker.
+    Decoding is greedy, or is sampled by `chances` [texts, LONGEST_PROSE], uniform in [0, 1). With
+    chances of its own, a text's sample does not depend on its batch or worker. Greedy prose is kept
+    from repeating itself, unless `loops` are to be seen.
     """
     source_kind, kind = kinds
     source = model.encode(
@@ -42,7 +44,7 @@ def translate(
         scores[:, UNKNOWN_ID - first_id] = IMPOSSIBLE
         if kind == "prose" and place == 0:
             scores[:, END_ID - first_id] = IMPOSSIBLE
-        if kind == "prose" and chances is None:
+        if kind == "prose" and chances is None and not loops:
             _forbid_loops(scores, written[rows, :place] - first_id)
         chosen = scores.argmax(-1) if chances is None else _sample(scores, chances[rows, place])
         written[rows, place] = chosen + first_id

@@ -1,18 +1,18 @@
 """The quatrain task, as the platform sees it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from shiyun.core.config import RunConfig
 from shiyun.core.hardware import best_device
-from shiyun.core.task import Scorecard, Stage, Task, Worker
+from shiyun.core.task import Entry, Scorecard, Stage, Task, Worker
 from shiyun.quatrain import evaluation, storage
 from shiyun.quatrain.config import QuatrainConfig
 from shiyun.quatrain.data import QuatrainCorpus, prepare_corpus
 from shiyun.quatrain.memory import Memory
-from shiyun.quatrain.training import train
+from shiyun.quatrain.training import train, warm_start_stage
 from shiyun.quatrain.writer import QuatrainWriter
-from shiyun.scoring.bleu import bleu_of_sums
+from shiyun.scoring.bleu import bleu_score
 
 
 class QuatrainTask:
@@ -23,26 +23,35 @@ class QuatrainTask:
     def prepare(self, config: QuatrainConfig) -> QuatrainCorpus:
         return prepare_corpus(config.data)
 
+    def given(self, config: QuatrainConfig) -> Mapping[str, Path]:
+        return {}
+
     def stages(self, config: QuatrainConfig, corpus: QuatrainCorpus) -> Sequence[Stage]:
-        return ()
+        return [warm_start_stage(config, corpus)] if config.train.warm_steps else []
 
     def train(
         self, config: QuatrainConfig, corpus: QuatrainCorpus, folder: Path, worker: Worker
     ) -> None:
-        model, codec = train(config, corpus, worker)
+        learner = train(config, corpus, worker)
         if worker.rank == 0:
-            memory = Memory.of(corpus.poems, corpus.halves, corpus.prose)
-            trained = storage.Trained(model, codec, memory, corpus.valid)
+            other_verse = corpus.halves + [pair.poem for pair in corpus.pairs]
+            memory = Memory.of(corpus.poems, other_verse, corpus.prose)
+            trained = storage.Trained(learner.model, learner.codec, memory, corpus.valid)
             storage.save(trained, folder, config, corpus.fingerprints)
 
     def load(self, folder: Path, device: str | None = None) -> QuatrainWriter:
         return QuatrainWriter(storage.load(folder, device or best_device()), name=str(folder))
 
-    def validate(self, model: QuatrainWriter, corpus: QuatrainCorpus) -> Scorecard:
-        return evaluation.scorecard(model, corpus.valid)
+    def validate(
+        self, model: QuatrainWriter, config: QuatrainConfig, corpus: QuatrainCorpus
+    ) -> Scorecard:
+        return evaluation.scorecard_both_ways(model, corpus.valid, config.decoding == "plain")
 
-    def test(self, model: QuatrainWriter, corpus: QuatrainCorpus) -> Scorecard | None:
-        return evaluation.scorecard(model, corpus.test) if corpus.test else None
+    def test(
+        self, model: QuatrainWriter, config: QuatrainConfig, corpus: QuatrainCorpus
+    ) -> Scorecard | None:
+        plain = config.decoding == "plain"
+        return evaluation.scorecard_both_ways(model, corpus.test, plain) if corpus.test else None
 
     def faults(self, model: QuatrainWriter) -> list[str]:
         return []  # the search itself rules out a malformed poem
@@ -53,7 +62,12 @@ class QuatrainTask:
         return evaluation.contest(challenger, champion)
 
     def score(self, summed_statistics: Sequence[float]) -> float:
-        return bleu_of_sums(summed_statistics).score
+        return bleu_score(summed_statistics)
+
+    def report(self, entries: Sequence[Entry], corpus: QuatrainCorpus, folder: Path) -> str:
+        from shiyun.quatrain.report import write_report  # matplotlib is slow to load
+
+        return write_report(entries, corpus, folder)
 
 
 TASK: Task = QuatrainTask()

@@ -3,105 +3,135 @@
 import math
 import time
 from collections import defaultdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 from torch import Tensor, distributed
 
 from shiyun.core.errors import UserError
-from shiyun.core.hardware import keep_freed_memory, training_dtype
-from shiyun.core.task import Report, Worker
+from shiyun.core.hardware import keep_freed_memory
+from shiyun.core.task import Report, Stage, Worker
 from shiyun.quatrain.batches import Batches
-from shiyun.quatrain.codec import Codec
-from shiyun.quatrain.config import QuatrainConfig
+from shiyun.quatrain.config import QuatrainConfig, Training
 from shiyun.quatrain.data import QuatrainCorpus
-from shiyun.quatrain.initialise import corpus_ids, initialise_embeddings
+from shiyun.quatrain.learner import Learner
 from shiyun.quatrain.likelihood import loss_per_character
-from shiyun.quatrain.losses import Losses
-from shiyun.quatrain.model import Translator
-from shiyun.quatrain.optimizer import Optimizer
-from shiyun.quatrain.vocabulary import UNKNOWN_ID, Vocabulary
+from shiyun.quatrain.losses import Losses, Terms
 
+WARM_START = "warm"
 REPORT_EVERY = 10
 # A step with the paper's losses takes about this many warm-start steps' time.
 _PAPER_STEP_COST = 3
 
 
+def warm_start_stage(config: QuatrainConfig, corpus: QuatrainCorpus) -> Stage:
+    """Runs that differ only in τ, the α weights, the noise or their pairs share it."""
+    inputs = config.model_dump(mode="json", include={"seed", "padding", "model", "train"})
+    inputs |= {name: corpus.fingerprints[name] for name in ("poems", "halves", "prose")}
+    return Stage(WARM_START, inputs | {"characters": config.data.characters}, _warm, optional=True)
+
+
+def _warm(config: QuatrainConfig, corpus: QuatrainCorpus, folder: Path, worker: Worker) -> None:
+    learner = train(config, corpus, worker, until=config.train.warm_steps)
+    if worker.rank == 0:
+        learner.save(folder)
+
+
 def train(
-    config: QuatrainConfig, corpus: QuatrainCorpus, worker: Worker
-) -> tuple[Translator, Codec]:
+    config: QuatrainConfig, corpus: QuatrainCorpus, worker: Worker, until: int | None = None
+) -> Learner:
     """Warm-start steps first. Then the paper's losses, with the warm start's kept beside them."""
     keep_freed_memory()
-    training = config.train
-    model, codec = _untrained(config, corpus)
-    model.to(worker.device)
-    dtype = training_dtype(model.device) if training.precision == "auto" else torch.float32
-    optimizer = Optimizer(model, training, dtype)
-    losses = Losses(model, codec, Batches(config, corpus), config, worker)
-    validation_steps = {
-        math.ceil(training.steps * (n + 1) / training.validations)
-        for n in range(training.validations)
-    }
-    recent: dict[str, list[Tensor]] = defaultdict(list)
-    started, paper_seconds = time.perf_counter(), 0.0
+    training, warmed = config.train, worker.stages.get(WARM_START)
+    span = range(training.warm_steps if warmed else 0, until or training.steps)
+    with TemporaryDirectory() as scratch:
+        saved = worker.checkpoints and worker.checkpoints.latest(Path(scratch))
+        learner = Learner.start(config, corpus, worker.device, saved or warmed)
+    steps = Steps(learner, config, corpus, worker)
+    validating = _at_rest(training, training.steps / training.validations)
+    saving = _at_rest(training, config.checkpoint_every) | validating
 
-    def backward(terms: dict[str, tuple[float, Tensor]]) -> None:
+    while learner.step < span.stop:
+        steps.take()
+        step, loss = learner.step, None
+        if step % REPORT_EVERY and step not in saving and step < span.stop:
+            continue
+        metrics = steps.metrics()
+        if step in validating and worker.rank == 0:
+            with learner.lowered():
+                loss = loss_per_character(learner.model.eval(), learner.codec, corpus.valid)
+            metrics["valid/loss"] = _finite("valid/loss", loss, step)
+            learner.model.train()
+        # Reported first, or a fault between the two would leave this step out of the record.
+        worker.report(Report(step, _share_done(training, span, step), metrics))
+        if step in saving and step < span.stop and worker.checkpoints and worker.rank == 0:
+            with worker.checkpoints.saving(step, loss) as folder:
+                learner.save(folder)
+    learner.model.eval()
+    return learner
+
+
+class Steps:
+    """Takes a learner's steps, and keeps their losses until they are read."""
+
+    def __init__(
+        self, learner: Learner, config: QuatrainConfig, corpus: QuatrainCorpus, worker: Worker
+    ) -> None:
+        self._learner, self._warm_steps = learner, config.train.warm_steps
+        self._losses = Losses(learner.model, learner.codec, Batches(config, corpus), config, worker)
+        self._shared = worker.world_size > 1
+        self._recent: dict[str, list[Tensor]] = defaultdict(list)
+        self._started, self._paper_seconds = time.perf_counter(), 0.0
+
+    def take(self) -> None:
+        learner, step = self._learner, self._learner.step
+        if self._warm_steps:
+            with learner.lowered():
+                terms = self._losses.warm_start(step)
+            self._backward(terms)
+        if step >= self._warm_steps:
+            started = time.perf_counter()
+            with learner.lowered():
+                terms = self._losses.paper(step) | self._losses.supervised(step)
+            self._backward(terms)
+            self._paper_seconds += time.perf_counter() - started
+        if self._shared:
+            _add_up([part.grad for part in learner.model.parameters() if part.grad is not None])
+        learner.optimizer.step(step)
+        learner.step += 1
+
+    def metrics(self) -> dict[str, float]:
+        """The mean of each loss since the last call. Reading them only here spares a GPU waits."""
+        means = {name: torch.stack(values).mean() for name, values in self._recent.items()}
+        self._recent.clear()
+        if self._shared and means:
+            _add_up(list(means.values()))
+        losses = {name: _finite(name, float(means[name]), self._learner.step) for name in means}
+        elapsed = time.perf_counter() - self._started
+        return losses | {"time/paper_share": self._paper_seconds / elapsed}
+
+    def _backward(self, terms: Terms) -> None:
         if terms:
             torch.stack([weight * loss for weight, loss in terms.values()]).sum().backward()
         for name, (_, loss) in terms.items():
-            recent[f"loss/{name}"].append(loss.detach())
-
-    for step in range(training.steps):
-        lowered = torch.autocast(model.device.type, dtype, enabled=dtype != torch.float32)
-        if training.warm_steps:
-            with lowered:
-                terms = losses.warm_start(step)
-            backward(terms)
-        if step >= training.warm_steps:
-            paper_started = time.perf_counter()
-            with lowered:
-                terms = losses.paper(step)
-            backward(terms)
-            paper_seconds += time.perf_counter() - paper_started
-        if worker.world_size > 1:
-            _add_up([part.grad for part in model.parameters() if part.grad is not None])
-        optimizer.step(step)
-
-        done = step + 1
-        if done % REPORT_EVERY == 0 or done in validation_steps:
-            metrics = _means(recent, worker, done)
-            metrics["time/paper_share"] = paper_seconds / (time.perf_counter() - started)
-            if done in validation_steps and worker.rank == 0:
-                with lowered:
-                    metrics["valid/loss"] = loss_per_character(model.eval(), codec, corpus.valid)
-                model.train()
-            worker.report(
-                Report(done, _work(config, done) / _work(config, training.steps), metrics)
-            )
-    return model.eval(), codec
+            self._recent[f"loss/{name}"].append(loss.detach())
 
 
-def _untrained(config: QuatrainConfig, corpus: QuatrainCorpus) -> tuple[Translator, Codec]:
-    torch.manual_seed(config.seed)
-    vocabulary = Vocabulary.count(corpus.poems, corpus.prose, config.data.characters)
-    model = Translator(config.model, vocabulary)
-    verse = corpus_ids(vocabulary, corpus.poems + corpus.halves)
-    if config.train.embeddings == "contexts":
-        initialise_embeddings(model, vocabulary, verse, corpus_ids(vocabulary, corpus.prose))
-    if prior := model.verse.head.pair_prior:
-        prior.count((verse.flip(0) if config.model.backwards else verse) - UNKNOWN_ID)
-    return model, Codec(vocabulary, config.padding, config.model.backwards)
+def _at_rest(training: Training, interval: float) -> set[int]:
+    """About every `interval` steps, and the last. At these, no back-translation awaits its use."""
+    steps = set()
+    for number in range(1, math.ceil(training.steps / interval) + 1):
+        step = math.ceil(round(number * interval, 6))
+        step += -max(0, step - training.warm_steps) % training.translate_every
+        steps.add(min(step, training.steps))
+    return steps
 
 
-def _means(recent: dict[str, list[Tensor]], worker: Worker, step: int) -> dict[str, float]:
-    """The mean of each loss since the last report. Reading them only here spares a GPU waits."""
-    means = {name: torch.stack(values).mean() for name, values in recent.items()}
-    recent.clear()
-    if worker.world_size > 1:
-        _add_up(list(means.values()))
-    for name, mean in means.items():
-        if not mean.isfinite():
-            raise UserError(f"Training diverged: {name} is {mean} at step {step}.")
-    return {name: float(mean) for name, mean in means.items()}
+def _finite(name: str, loss: float, step: int) -> float:
+    if not math.isfinite(loss):
+        raise UserError(f"Training diverged: {name} is {loss} at step {step}.")
+    return loss
 
 
 def _add_up(tensors: list[Tensor]) -> None:
@@ -112,5 +142,9 @@ def _add_up(tensors: list[Tensor]) -> None:
         tensor.copy_(total.view_as(tensor))
 
 
-def _work(config: QuatrainConfig, steps: int) -> int:
-    return steps + (_PAPER_STEP_COST - 1) * max(0, steps - config.train.warm_steps)
+def _share_done(training: Training, span: range, step: int) -> float:
+    first, now, last = (
+        steps + (_PAPER_STEP_COST - 1) * max(0, steps - training.warm_steps)
+        for steps in (span.start, step, span.stop)
+    )
+    return (now - first) / (last - first)

@@ -25,3 +25,7 @@ def bleu_of(statistics: Sequence[Sequence[float]]) -> BLEUScore:
 
 def bleu(outputs: Sequence[str], references: Sequence[str]) -> float:
     return bleu_of(bleu_statistics(outputs, references)).score
+
+
+def bleu_score(sums: Sequence[float]) -> float:
+    return bleu_of_sums(sums).score

@@ -10,6 +10,30 @@ RESAMPLES = 1000
 
 Interval = tuple[float, float]
 Verdict = Literal["best", "tie", "worse"]
+# For each training seed, a row for each example. A score is a function of the column sums.
+Statistics = Sequence[Sequence[Sequence[float]]]
+Score = Callable[[Sequence[float]], float]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    resampled: np.ndarray
+
+    @property
+    def interval(self) -> Interval:
+        return interval(self.resampled)
+
+    @property
+    def spans_zero(self) -> bool:
+        return self.interval[0] <= 0 <= self.interval[1]
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.value - other.value, self.resampled - other.resampled)
+
+    def __format__(self, digits: str) -> str:
+        low, high = self.interval
+        return f"{self.value:{digits}} ({low:{digits}} to {high:{digits}})"
 
 
 @dataclass(frozen=True)
@@ -22,32 +46,39 @@ class Standing:
     verdict: Verdict
 
 
-def rank(
-    statistics: Mapping[str, Sequence[Sequence[float]]], score: Callable[[Sequence[float]], float]
-) -> list[Standing]:
-    """Best first. Every model is resampled on the same draws of the examples."""
-    tables = {label: np.asarray(rows) for label, rows in statistics.items()}
-    count = len(next(iter(tables.values())))
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-    scores = {label: score(table.sum(0).tolist()) for label, table in tables.items()}
-    resampled = {
-        label: np.array([score(sums) for sums in (draws @ table).tolist()])
-        for label, table in tables.items()
-    }
-    order = sorted(scores, key=scores.__getitem__, reverse=True)
+def estimate(statistics: Statistics, score: Score) -> Estimate:
+    """Resamples seeds and examples. The draws are always the same, so differences are paired."""
+    tables, random = np.asarray(statistics, dtype=float), np.random.default_rng(0)
+    examples, seeds = (redrawn(tables.shape[axis], random) for axis in (1, 0))
+    sums = np.einsum("rs,src->rc", seeds, examples @ tables)
+    return Estimate(score(tables.sum((0, 1)).tolist()), np.array([*map(score, sums.tolist())]))
+
+
+def mean_estimate(values: Sequence[Sequence[float]]) -> Estimate:
+    """Of a value for each seed and example."""
+    return estimate([[(value, 1) for value in seed] for seed in values], mean_of_sums)
+
+
+def mean_of_sums(sums: Sequence[float]) -> float:
+    total, count = sums
+    return total / count
+
+
+def rank(statistics: Mapping[str, Statistics], score: Score) -> list[Standing]:
+    """Best first."""
+    estimates = {label: estimate(each, score) for label, each in statistics.items()}
+    order = sorted(estimates, key=lambda label: -estimates[label].value)
     standings = []
     for label in order:
-        gap = interval(resampled[label] - resampled[order[0]])
-        verdict: Verdict = "best" if label == order[0] else "worse" if gap[1] < 0 else "tie"
-        standings.append(Standing(label, scores[label], interval(resampled[label]), gap, verdict))
+        own, gap = estimates[label], estimates[label] - estimates[order[0]]
+        verdict: Verdict = "best" if label == order[0] else "tie" if gap.spans_zero else "worse"
+        standings.append(Standing(label, own.value, own.interval, gap.interval, verdict))
     return standings
 
 
-def mean_difference(ours: Sequence[float], theirs: Sequence[float]) -> tuple[float, Interval]:
-    """Of two scores for each example."""
-    gaps = np.subtract(ours, theirs)
-    resampled = np.random.default_rng(0).choice(gaps, (RESAMPLES, len(gaps))).mean(1)
-    return float(gaps.mean()), interval(resampled)
+def redrawn(count: int, random: np.random.Generator) -> np.ndarray:
+    """[RESAMPLES, count]: how often each of `count` things comes up in each resample."""
+    return random.multinomial(count, np.full(count, 1 / count), RESAMPLES)
 
 
 def interval(values: np.ndarray) -> Interval:

@@ -27,6 +27,12 @@ def coverage(poem: str, source: str) -> float:
     return len(characters & set(poem)) / max(len(characters), 1)
 
 
+def quarter_coverage(poem: str, source: str) -> list[float]:
+    """The coverage of each quarter of the source. Under-translation shows as a late fall."""
+    text = han_only(source)
+    return [coverage(poem, text[len(text) * n // 4 : len(text) * (n + 1) // 4]) for n in range(4)]
+
+
 def verse_measures(poems: Sequence[str], sources: Sequence[str]) -> dict[str, float]:
     """Each is a share, from 0 to 1."""
     return {

@@ -7,7 +7,7 @@ import choix
 import numpy as np
 from scipy.sparse import csr_array
 
-from shiyun.scoring.ranking import RESAMPLES, Interval, interval
+from shiyun.scoring.ranking import RESAMPLES, Interval, interval, redrawn
 
 # As if each two systems had also tied this many times, so that an unbeaten one stays finite.
 _PRIOR_TIES = 0.5
@@ -28,7 +28,7 @@ class Resampler:
     def __init__(self, raters: Sequence[Hashable], items: Sequence[Hashable]) -> None:
         self._places, random = (numbered(raters), numbered(items)), np.random.default_rng(0)
         sizes = (int(each.max()) + 1 for each in self._places)
-        self._weights = [random.multinomial(n, np.full(n, 1 / n), RESAMPLES) for n in sizes]
+        self._weights = [redrawn(size, random) for size in sizes]
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """The sum of a value of each answer, in each resample."""

@@ -1,9 +1,7 @@
 """Answers as a spreadsheet, out and in, and as preference pairs."""
 
-import csv
 import json
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,13 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from shiyun.core.errors import UserError
+from shiyun.core.tables import write_csv
 from shiyun.corpora.records import Record, read_records
 from shiyun.corpora.sheets import readings
 from shiyun.studies.designs import HUMAN, Answer, Design, Entry, Vote
 from shiyun.studies.store import Study
 
-# A cell that starts so is a formula to a spreadsheet. An apostrophe makes it text.
-_NEEDS_QUOTING = re.compile(r"\s*['=+\-@＝＋－＠]|[\t\r]")
 _MISSING = ("", "na", "n/a", "nan")
 # Headers of columns that name the cases, and are no items.
 _LABEL_COLUMNS = ("", "id", "no", "case", "name", "rater", "poem", "编号", "序号", "姓名", "评分人")
@@ -27,17 +24,14 @@ _YES, _NO = ("1", "true", "yes", "是"), ("", "0", "false", "no", "否")
 
 
 def write_answers(study: Study, file: Path) -> None:
-    """With a byte order mark, without which Excel misreads Chinese."""
     aspects = [aspect.name for aspect in study.design.aspects]
     asked = aspects or ["system_b", "poem_b", "choice", "knew"]
-    with file.open("w", encoding="utf-8-sig", newline="") as stream:
-        table = csv.writer(stream)
-        table.writerow(["rater", "group", *Entry._fields, *asked, "comment"])
-        for rater, group, a, b, answer in study.votes:
-            given = [b.system, b.poem, answer.choice, int(answer.knew)] if b else []
-            given += [answer.ratings.get(name, "") for name in aspects]
-            cells = map(str, [rater, group, *a, *given, answer.comment])
-            table.writerow("'" + cell if _NEEDS_QUOTING.match(cell) else cell for cell in cells)
+    rows: list[list[object]] = [["rater", "group", *Entry._fields, *asked, "comment"]]
+    for rater, group, a, b, answer in study.votes:
+        given = [b.system, b.poem, answer.choice, int(answer.knew)] if b else []
+        given += [answer.ratings.get(name, "") for name in aspects]
+        rows.append([rater, group, *a, *given, answer.comment])
+    write_csv(file, rows)
 
 
 def read_answers(file: Path, design: Design) -> list[tuple[str, Vote]]:

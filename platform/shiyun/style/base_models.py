@@ -16,6 +16,8 @@ from shiyun.core.errors import UserError
 from shiyun.text.characters import han_only, simplify
 
 CPU_BASE, GPU_BASE = "google-bert/bert-base-chinese", "Qwen/Qwen3-1.7B"
+# Among a worker's stages, a base model that is a folder on the driver.
+BASE = "base"
 
 _SPECIAL = {"pad_token": "[PAD]", "unk_token": "[UNK]", "bos_token": "[CLS]", "eos_token": "[SEP]"}
 _MARKS = "\n 　，。？！；：、“”‘’—…（）《》·-.'"
@@ -53,7 +55,7 @@ def open_pretrained(source: str | Path) -> tuple[Any, Any]:
     return network.eval(), tokenizer
 
 
-def bert_as_writer(base: str) -> tuple[Any, Any]:
+def bert_as_writer(base: str | Path) -> tuple[Any, Any]:
     """BERT with causal attention, and a token for each character of simplified verse."""
     with _plain_errors(base):
         # Without dropout on its weights, attention can be fused.

@@ -11,7 +11,7 @@ from shiyun.corpora.free_verse import Poem
 from shiyun.scoring.imagery import against, commonest, curve_rows, drawn, image_counts
 from shiyun.scoring.imagery_plots import plot_coincidence, plot_images
 from shiyun.scoring.likeness import likeness
-from shiyun.scoring.ranking import mean_difference
+from shiyun.scoring.ranking import mean_estimate
 from shiyun.style.data import StyleCorpus
 from shiyun.style.evaluation import GROUP, measures
 from shiyun.text.images import lexicon
@@ -59,9 +59,9 @@ def _gain(systems: Mapping[str, Sequence[Poem]], corpus: StyleCorpus) -> list[st
     test, lines = [poem.text for poem in corpus.test], []
     for name, without in (("style", None), ("style_without_images", lexicon(corpus.lexicon))):
         dpo, sft = (likeness([p.text for p in systems[n]], test, without) for n in ("dpo", "sft"))
-        gain, (low, high) = mean_difference(dpo, sft)
-        verdict = "a gain" if low > 0 else "a loss" if high < 0 else "a tie"
-        lines.append(f"DPO − SFT on `{name}`: {gain:+.1f} ({low:+.1f} to {high:+.1f}), {verdict}.")
+        gain = mean_estimate([dpo]) - mean_estimate([sft])
+        verdict = "a tie" if gain.spans_zero else "a gain" if gain.value > 0 else "a loss"
+        lines.append(f"DPO − SFT on `{name}`: {gain:+.1f}, {verdict}.")
     source = "the pairs given" if corpus.preferences else "automatic pairs"
     return [*lines, f"DPO was on {source}. Variance between training seeds is not counted."]
 

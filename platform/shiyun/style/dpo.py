@@ -62,9 +62,10 @@ def align(
             if worker.world_size > 1:
                 distributed.broadcast_object_list(shared)
             pairs = shared[0]
-        steps_before += optimise(
-            policy, pairs, config, replace(worker, report=partial(relay, number))
-        )
+        # Each round's pairs come from the last one's model, so several rounds start again whole.
+        checkpoints = worker.checkpoints if rounds == 1 else None
+        in_round = replace(worker, report=partial(relay, number), checkpoints=checkpoints)
+        steps_before += optimise(policy, pairs, config, in_round)
     if worker.rank:
         return {}
     reference = storage.load(sft_folder, worker.device).model

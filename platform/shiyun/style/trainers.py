@@ -1,8 +1,10 @@
 """Running one of TRL's trainers on a Worker."""
 
 import math
+import shutil
 import tempfile
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -35,8 +37,9 @@ def arguments(config: StyleConfig, worker: Worker, batch: int, learning_rate: fl
     """What every trainer here is set up with. Rows come already in order, for all the epochs."""
     device = torch.device(worker.device)
     return {
-        "output_dir": tempfile.gettempdir(),  # nothing is saved there
-        "save_strategy": "no",
+        "output_dir": tempfile.gettempdir(),  # `fit` gives it a folder of its own
+        "save_strategy": "steps" if worker.checkpoints else "no",
+        "save_steps": config.checkpoint_every,
         "report_to": "none",
         "disable_tqdm": True,
         "logging_steps": 2,
@@ -81,11 +84,13 @@ def in_batches(rows: Sequence[Row], batch: int, random: Random) -> list[Row]:
 
 def fit(network: Any, make_trainer: Callable[[], Any], worker: Worker) -> None:
     """Train `network` in place, and leave it a plain model."""
-    with head_as_trl_expects(network):
+    with head_as_trl_expects(network), tempfile.TemporaryDirectory() as scratch:
         trainer = make_trainer()
+        trainer.args.output_dir = scratch
         trainer.remove_callback(PrinterCallback)
-        trainer.add_callback(_Reporter(worker))
-        trainer.train()
+        trainer.add_callback(_OnWorker(worker))
+        saved = worker.checkpoints and worker.checkpoints.latest(Path(scratch))
+        trainer.train(resume_from_checkpoint=saved and str(saved))
         if trainer.model is not network:
             trainer.model.merge_and_unload()
     # TRL and accelerate each wrap the model's forward.
@@ -99,9 +104,24 @@ def _length(row: Row) -> int:
     return sum(len(value) for key, value in row.items() if key.endswith("_ids"))
 
 
-class _Reporter(TrainerCallback):
+class _OnWorker(TrainerCallback):
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
+
+    def on_step_begin(self, args: Any, state: Any, control: Any, **more: Any) -> None:
+        # Dropout then depends on the step alone, so a run that is resumed draws the same.
+        torch.manual_seed(hash((args.seed, state.global_step, self._worker.rank)))
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **more: Any) -> None:
+        control.should_save &= state.global_step < state.max_steps
+
+    def on_save(self, args: Any, state: Any, control: Any, **more: Any) -> None:
+        if self._worker.checkpoints and self._worker.rank == 0:
+            written = Path(args.output_dir, f"checkpoint-{state.global_step}")
+            with self._worker.checkpoints.saving(state.global_step) as folder:
+                for file in written.iterdir():
+                    if not file.name.startswith("rng_state"):
+                        shutil.move(file, folder)
 
     def on_log(self, args: Any, state: Any, control: Any, **more: Any) -> None:
         logs = more["logs"]

@@ -36,7 +36,7 @@ def stages(config: StyleConfig, corpus: StyleCorpus) -> list[Stage]:
         gathered = inputs(set(), "preferences")
         if config.preferences == AUTOMATIC:
             gathered = inputs({"pairs"}, **config.sampling.manner)
-        needed.append(Stage(PAIRS, gathered, _gather_pairs))
+        needed.append(Stage(PAIRS, gathered, _gather_pairs, keeps_record=True))
     return needed
 
 
@@ -53,14 +53,14 @@ def train(config: StyleConfig, corpus: StyleCorpus, folder: Path, worker: Worker
         chosen = Runs.of(each.chosen for each in corpus.preferences)
         trained = replace(trained, runs=trained.runs | chosen)
     elif config.recipe == "spg":
-        spg.disentangle(trained.model, config, corpus, worker)
+        spg.disentangle(trained.model, config, corpus, replace(worker, checkpoints=None))
         card.codes = config.spg.codes
     if worker.rank == 0:
         storage.save(trained, folder, config, corpus.fingerprints)
 
 
 def _adapt(config: StyleConfig, corpus: StyleCorpus, folder: Path, worker: Worker) -> None:
-    model = _language_model(config, *base_models.bert_as_writer(config.model.base))
+    model = _language_model(config, *base_models.bert_as_writer(_base(config, worker)))
     sft.adapt(model, config, corpus, worker)
     if worker.rank == 0:
         model.network.save_pretrained(folder)
@@ -81,7 +81,9 @@ def _gather_pairs(config: StyleConfig, corpus: StyleCorpus, folder: Path, worker
 
 
 def _pretrained(config: StyleConfig, corpus: StyleCorpus, worker: Worker) -> Trained:
-    network, tokenizer = base_models.open_pretrained(worker.stages.get(ADAPT, config.model.base))
+    network, tokenizer = base_models.open_pretrained(
+        worker.stages.get(ADAPT, _base(config, worker))
+    )
     model = _language_model(config, network.to(worker.device), tokenizer)
     longest = max(len(text_ids(tokenizer, poem.text)) for poem in corpus.train)
     card = Card(
@@ -93,6 +95,10 @@ def _pretrained(config: StyleConfig, corpus: StyleCorpus, worker: Worker) -> Tra
         validation=[poem.text for poem in corpus.valid],
     )
     return Trained(model, card, Runs.of(poem.text for poem in corpus.train + corpus.verse))
+
+
+def _base(config: StyleConfig, worker: Worker) -> str | Path:
+    return worker.stages.get(base_models.BASE, config.model.base)
 
 
 def _tuned(config: StyleConfig, worker: Worker) -> Trained:

@@ -2,15 +2,14 @@
 
 import json
 import math
-import tempfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from shiyun.core.tables import figure, markdown_table
+from shiyun.core.plots import interval_plot, save_svg
+from shiyun.core.tables import as_markdown_text, figure, publish_table
 from shiyun.scoring.ranking import Standing
-from shiyun.tracking.runs import Run
 
 
 @dataclass(frozen=True)
@@ -25,10 +24,13 @@ class Axis:
 class Ranking:
     measure: str
     examples: int
+    seeds: int
     standings: list[Standing]
     # Further figures for each finished trial, and why each trial that is not ranked is not.
     figures: dict[str, dict[str, float]]
     unfinished: dict[str, str]
+    winner: str
+    chosen_by: str | None  # a metric other than the measure
 
     @property
     def columns(self) -> list[str]:
@@ -52,40 +54,32 @@ class Ranking:
 
     def remarks(self) -> list[str]:
         ties = [standing.label for standing in self.standings if standing.verdict == "tie"]
+        chosen = f"{self.winner} wins by {self.chosen_by}, which has no interval."
+        round_trip = "With no parallel text, BLEU is of a round trip: poem to prose and back."
+        one_seed = ". They do not count variance between seeds."
         return [
             *(f"{label}: {cause}" for label, cause in self.unfinished.items()),
             *([f"{self.standings[0].label} ties with {', '.join(ties)}."] if ties else []),
-            f"Intervals are a paired bootstrap over {self.examples} validation examples. "
-            "They do not count variance between seeds.",
+            *([chosen] if self.chosen_by else []),
+            *([round_trip] if self.measure.startswith("round_trip") else []),
+            f"Intervals are a paired bootstrap over {self.examples} validation examples"
+            + (f" and {self.seeds} seeds." if self.seeds > 1 else one_seed),
         ]
 
 
-def log_ranking(run: Run, ranking: Ranking, axis: Axis | None) -> None:
-    markdown = "\n\n".join([markdown_table(ranking.rows()), *ranking.remarks()])
-    run.describe(markdown)
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        (folder / "ranking.md").write_text(markdown + "\n", encoding="utf-8")
-        (folder / "ranking.json").write_text(json.dumps(asdict(ranking), indent=2))
-        _plot(ranking).savefig(folder / "ranking.png", dpi=150)
-        if axis:
-            _plot_against(axis, ranking).savefig(folder / "figures.png", dpi=150)
-        run.log_folder(folder, "ranking")
-
-
-def _plot(ranking: Ranking) -> Figure:
-    plot = Figure(figsize=(6.4, 1.2 + 0.45 * len(ranking.standings)), layout="constrained")
-    axes = plot.subplots()
-    for row, standing in enumerate(ranking.standings):
-        colour = "firebrick" if standing.verdict == "best" else "slategray"
-        axes.hlines(row, *standing.interval, color=colour)
-        axes.plot(standing.score, row, "o", color=colour)
-    labels = [standing.label for standing in ranking.standings]
-    axes.set_yticks(range(len(labels)), labels)
-    axes.set_ylim(len(labels) - 0.5, -0.5)
-    axes.set_xlabel(f"validation {ranking.measure}, with its 95% interval")
-    axes.spines[["top", "right"]].set_visible(False)
-    return plot
+def write_ranking(ranking: Ranking, axis: Axis | None, folder: Path) -> str:
+    """Gives its Markdown."""
+    folder.mkdir()
+    table = publish_table(ranking.rows(), folder, "ranking")
+    markdown = "\n\n".join([table, *map(as_markdown_text, ranking.remarks())])
+    (folder / "ranking.md").write_text(markdown + "\n", encoding="utf-8")
+    (folder / "ranking.json").write_text(json.dumps(asdict(ranking), indent=2))
+    points = {each.label: (each.score, *each.interval) for each in ranking.standings}
+    plot = interval_plot(points, f"validation {ranking.measure}, with its 95% interval")
+    save_svg(plot, folder / "ranking.svg")
+    if axis:
+        save_svg(_plot_against(axis, ranking), folder / "figures.svg")
+    return markdown
 
 
 def _plot_against(axis: Axis, ranking: Ranking) -> Figure:

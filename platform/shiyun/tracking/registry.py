@@ -94,12 +94,15 @@ def lock(name: str) -> FileLock:
 
 @plain_errors()
 def register(name: str, run_id: str, tags: dict[str, str]) -> Version:
-    """Make the model that a run logged the next version of `name`."""
+    """Make the model that a run logged the next version of `name`, unless it is one already."""
     source = f"{client().get_run(run_id).info.artifact_uri}/{MODEL_ARTIFACT}"
     with lock(name):
         if _registered(name) is None:
             client().create_registered_model(name)
-        created = client().create_model_version(name, source, run_id, tags)
+        earlier = client().search_model_versions(f"run_id = '{run_id}'")
+        created = (
+            earlier[0] if earlier else client().create_model_version(name, source, run_id, tags)
+        )
     return Version(name, int(created.version), source)
 
 

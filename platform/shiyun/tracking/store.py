@@ -11,7 +11,7 @@ from mlflow.exceptions import MlflowException
 
 from shiyun.core.errors import UserError
 from shiyun.core.files import state_folder
-from shiyun.tracking.uri import has_own_server, shown_uri, tracking_uri
+from shiyun.tracking.uri import has_own_server, shown_uri, tracking_uri, without_secrets
 
 
 def client() -> MlflowClient:
@@ -33,7 +33,7 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except MlflowException as error:
-        cause = str(error.message).replace(tracking_uri(), shown_uri())
+        cause = without_secrets(str(error.message))
         raise UserError(f"MLflow at {shown_uri()} failed: {cause}") from None
 
 

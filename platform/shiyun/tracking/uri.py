@@ -17,8 +17,12 @@ def tracking_uri() -> str:
 
 
 def shown_uri() -> str:
-    """The tracking URI without any password in it."""
-    return re.sub(r"//[^/]*@", "//", tracking_uri())
+    return without_secrets(tracking_uri())
+
+
+def without_secrets(text: str) -> str:
+    """Any URI in it loses its user and password."""
+    return re.sub(r"://[^/\s]*@", "://", text)
 
 
 def has_own_server() -> bool:

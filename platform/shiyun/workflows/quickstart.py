@@ -9,7 +9,9 @@ from shiyun.core.errors import UserError
 from shiyun.quatrain.padding import Schema
 from shiyun.tracking import registry
 from shiyun.workflows import services
-from shiyun.workflows.sweep import SweepResult, plan_sweep, sweep
+from shiyun.workflows.plan import plan
+from shiyun.workflows.question import Question
+from shiyun.workflows.sweep import SweepResult, sweep
 
 EXAMPLES = (
     "秋天的傍晚，我独自站在江边，看着大雁向南飞去。落叶被风吹满了小路，远处传来寺院的钟声，让我想起多年没有回去的故乡。",
@@ -25,14 +27,15 @@ class QuickstartResult:
     status: dict[str, Any]
 
 
-def quickstart(settings: Settings, port: int | None) -> QuickstartResult:
+def quickstart(settings: Settings, port: int | None, resume: bool) -> QuickstartResult:
     # A port in use, a mistake in the settings or a failed download shows before anything starts.
     services.check_port(port)
-    plan = plan_sweep("quatrain", {"padding": get_args(Schema)}, settings)
+    question = Question.of(task="quatrain", space={"padding": get_args(Schema)})
+    planned = plan(question, settings, resume=resume)
     # The services start afterwards: they take a third as much memory again as the sweep.
-    result = sweep(plan)
+    result = sweep(planned)
     with services.starting(port):
-        url, champion = services.status()["serve"], str(registry.resolve(plan.configs[0].name))
+        url, champion = services.status()["serve"], str(registry.resolve(planned.first.name))
         poems = [_ask(url, text, champion) for text in EXAMPLES]
     return QuickstartResult(result, poems, services.status())
 

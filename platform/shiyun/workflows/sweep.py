@@ -1,43 +1,22 @@
-"""A sweep: trials on Ray Tune, a parent run that ranks them, and a winner for the registry."""
+"""A sweep: trials, a report that ranks them, and a winner for the registry."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
-from itertools import product
 from pathlib import Path
+from shutil import copytree
 from statistics import fmean
-from typing import Any
+from tempfile import mkdtemp
 
-from shiyun.cluster.connection import allot, connected
-from shiyun.cluster.trial import Finished, Outcome, Unfinished, train_and_score
-from shiyun.cluster.tune import Trial, run_trials
-from shiyun.core.config import RunConfig, Settings
 from shiyun.core.errors import UserError
-from shiyun.core.files import require_vacant
-from shiyun.core.progress import note, progress
-from shiyun.core.task import Corpus, Report, Task
+from shiyun.core.files import atomically, report_folder
+from shiyun.core.tables import as_markdown_text
+from shiyun.core.task import Entry, Scorecard
 from shiyun.scoring.ranking import rank
-from shiyun.tasks import task_named
-from shiyun.tracking.ranking_report import Axis, Ranking, log_ranking
-from shiyun.tracking.runs import Run, tracked_run
+from shiyun.tracking.provenance import command
+from shiyun.tracking.ranking_report import Axis, Ranking, write_ranking
+from shiyun.workflows.plan import Plan
 from shiyun.workflows.promote import Promotion
-from shiyun.workflows.recording import record_outcome, run_storage, submit
-from shiyun.workflows.staging import run_stages
-from shiyun.workflows.votes import with_study_files
-
-Space = Mapping[str, Sequence[Any]]
-
-# Trials are ranked on one corpus, share the cluster equally and compete for one champion.
-_SAME_FOR_ALL_TRIALS = (
-    "data",
-    "profile",
-    "scaling",
-    "name",
-    "preferences",
-    "sampling.poems",
-    "model.base",
-)
+from shiyun.workflows.recording import submit
+from shiyun.workflows.trials import Trials, trained
 
 
 @dataclass(frozen=True)
@@ -45,144 +24,100 @@ class SweepResult:
     run_id: str
     page: str
     ranking: Ranking
-    promotion: Promotion
+    report: Path
+    promotion: Promotion | None
 
 
-@dataclass(frozen=True)
-class Plan:
-    """A sweep whose settings have been checked and whose data is ready."""
-
-    task: Task
-    space: Space
-    points: list[Settings]
-    configs: list[RunConfig]
-    corpus: Corpus
-    out: Path | None
-
-    @property
-    def labels(self) -> list[str]:
-        return [" ".join(f"{key}={point[key]}" for key in point) for point in self.points]
-
-
-def plan_sweep(
-    task_name: str,
-    space: Space,
-    settings: Settings,
-    out: Path | None = None,
-    baseline: Settings | None = None,
-) -> Plan:
-    """A trial for each combination in `space`, and one for any baseline, on top of `settings`."""
-    task = task_named(task_name)
-    _check_space(space, settings)
-    grid = [dict(zip(space, values, strict=True)) for values in product(*space.values())]
-    points: list[Settings] = [*grid, *([baseline] if baseline else [])]
-    settings = with_study_files(settings)
-    configs = [task.config.resolve({**settings, **point}) for point in points]
-    if out:
-        require_vacant(out)
-    return Plan(task, space, points, configs, task.prepare(configs[0]), out)
+def sweep(plan: Plan, title: str | None = None) -> SweepResult:
+    """Named arms are a comparison: each runs to its end, and none challenges the champion."""
+    selecting, title = not plan.question.arms, title or f"sweep {' '.join(plan.space)}".strip()
+    with trained(plan, title, stop_early=selecting) as trials:
+        parent, ranking, promotion = trials.workspace.run, _rank(trials), None
+        report = _report(trials, ranking, title)
+        sound = trials.sound(ranking.winner)
+        best = max(sound, key=trials.merit)
+        parent.tag("winner", best)
+        parent.log_scorecard("valid", sound[best].scores.valid)
+        if selecting:
+            config = trials.configs[ranking.winner][best]
+            promotion = submit(trials.runs[best], config, sound[best], plan.options.out)
+            parent.tag("promotion", str(promotion))
+        folder = report_folder(plan.options.report, "-".join(title.split()[:3]))
+        with atomically(folder) as draft:
+            copytree(report, draft)
+        return SweepResult(parent.id, parent.page, ranking, folder, promotion)
 
 
-def sweep(plan: Plan) -> SweepResult:
-    with trained(plan, f"sweep {' '.join(plan.space)}") as trials:
-        parent, ranking = trials.parent, _rank(plan.task, trials.outcomes)
-        log_ranking(parent, ranking, _axis(plan))
-        winner = ranking.standings[0].label
-        result, config = trials.outcomes[winner], plan.configs[plan.labels.index(winner)]
-        assert isinstance(result, Finished)
-        parent.tag("winner", winner)
-        parent.log_scorecard("valid", result.scores.valid)
-        promotion = submit(trials.runs[winner], config, result, plan.out)
-        return SweepResult(parent.id, parent.page, ranking, promotion)
-
-
-@contextmanager
-def trained(plan: Plan, title: str) -> Iterator["Trials"]:
-    """Run every trial. Their models and their open parent run last until the block ends."""
-    first, corpus = plan.configs[0], plan.corpus
-    params = {**first.settings(), **{key: list(values) for key, values in plan.space.items()}}
-    with connected(), run_storage() as storage:
-        allotment = allot(first.scaling, len(plan.configs))
-        with tracked_run(first.name, title, params, corpus.fingerprints) as parent:
-            stages = run_stages(plan.task, plan.configs, corpus, parent, storage)
-            work = [
-                Trial(point, partial(train_and_score, plan.task, config), folders)
-                for point, config, folders in zip(plan.points, plan.configs, stages, strict=True)
-            ]
-            heading = f"Sweeping {len(work)} trials, {allotment.concurrent_runs} at a time"
-            with progress(heading) as advance:
-                trials = Trials(parent, plan.labels, plan.configs, advance)
-                run_trials(work, corpus, allotment, storage, trials)
-            yield trials
-
-
-class Trials:
-    """Keeps a child run for each trial, and the sweep's progress."""
-
-    def __init__(
-        self,
-        parent: Run,
-        labels: Sequence[str],
-        configs: Sequence[RunConfig],
-        advance: Callable[[float], None],
-    ) -> None:
-        self.parent, self._labels, self._configs, self._advance = parent, labels, configs, advance
-        self._latest = [Report(step=0, done=0) for _ in labels]
-        self.runs: dict[str, Run] = {}
-        self.outcomes: dict[str, Outcome] = {}
-
-    def started(self, trial: int) -> None:
-        label = self._labels[trial]
-        self.runs[label] = self.parent.child(label, self._configs[trial].settings())
-
-    def reported(self, trial: int, report: Report) -> None:
-        self.runs[self._labels[trial]].log_metrics(report.metrics, report.step)
-        self._latest[trial] = report
-        self._advance(fmean(latest.done for latest in self._latest))
-
-    def ended(self, trial: int, outcome: Outcome) -> None:
-        label, step = self._labels[trial], self._latest[trial].step
-        if label not in self.runs:
-            self.started(trial)
-        record_outcome(self.runs[label], outcome, step)
-        self.outcomes[label], self._latest[trial] = outcome, Report(step, done=1)
-        note(f"  {label}: {outcome.cause if isinstance(outcome, Unfinished) else 'finished'}")
-
-
-def _check_space(space: Space, settings: Settings) -> None:
-    if not space:
-        raise UserError("A sweep needs at least one key to search.")
-    for key, values in space.items():
-        if key in settings:
-            raise UserError(f"This sweep searches {key}, so it cannot also be set.")
-        if key.split(".")[0] in _SAME_FOR_ALL_TRIALS or key in _SAME_FOR_ALL_TRIALS:
-            raise UserError(f"{key} cannot be searched: it is the same for all trials of a sweep.")
-        if not values or len(set(values)) < len(values):
-            raise UserError(f"The values to try for {key} must be one or more, all different.")
-
-
-def _axis(plan: Plan) -> Axis | None:
-    """A sweep over one number can be plotted against it."""
-    (key, values), *others = plan.space.items()
-    if others or not all(isinstance(value, int | float) for value in values):
-        return None
-    return Axis(key, dict(zip(plan.labels, values, strict=False)))
-
-
-def _rank(task: Task, outcomes: dict[str, Outcome]) -> Ranking:
-    """A model with faults is not ranked, so that it cannot win."""
-    scores = {name: each.scores for name, each in outcomes.items() if isinstance(each, Finished)}
-    causes = {name: each.cause for name, each in outcomes.items() if isinstance(each, Unfinished)}
-    causes |= {name: "; ".join(s.valid.faults) for name, s in scores.items() if s.valid.faults}
-    sound = {name: each.valid for name, each in scores.items() if name not in causes}
-    if not sound:
+def _rank(trials: Trials) -> Ranking:
+    task, metric = trials.plan.task, trials.plan.question.metric
+    causes = {name: each.cause for name, each in trials.unfinished.items()}
+    faults = {name: each.scores.valid.faults for name, each in trials.finished.items()}
+    causes |= {name: "; ".join(found) for name, found in faults.items() if found}
+    merits = {
+        label: merit for label in trials.arms if (merit := trials.arm_merit(label)) is not None
+    }
+    if not merits:
         raise UserError(f"No trial gave a usable model. The first: {next(iter(causes.values()))}")
-    figures = {}
-    for label, each in scores.items():
-        metrics = each.valid.metrics
-        figures[label] = {name: metrics[name] for name in task.headline if name in metrics}
-        if each.test:
-            figures[label][f"test/{each.test.measure}"] = each.test.metrics[each.test.measure]
-    valid = next(iter(sound.values()))
-    standings = rank({label: card.statistics for label, card in sound.items()}, task.score)
-    return Ranking(valid.measure, len(valid.statistics), standings, figures, causes)
+    cards = {
+        label: [each.scores.valid for each in trials.sound(label).values()] for label in merits
+    }
+    standings = rank({label: [c.statistics for c in cards[label]] for label in cards}, task.score)
+    card = cards[standings[0].label][0]
+    shown = [f"valid/{name}" for name in task.headline] + [f"test/{card.measure}", metric]
+    return Ranking(
+        measure=card.measure,
+        examples=len(card.statistics),
+        seeds=trials.plan.options.seeds,
+        standings=standings,
+        figures={label: _figures(trials, label, shown) for label in trials.arms},
+        unfinished=causes,
+        winner=max(merits, key=merits.__getitem__) if metric else standings[0].label,
+        chosen_by=metric,
+    )
+
+
+def _figures(trials: Trials, label: str, shown: list[str | None]) -> dict[str, float]:
+    """Each is the mean over the arm's seeds."""
+    logged = [trials.runs[name].latest for name in trials.configs[label] if name in trials.finished]
+    return {
+        name.removeprefix("valid/"): fmean(latest[name][1] for latest in logged)
+        for name in shown
+        if name and logged and all(name in latest for latest in logged)
+    }
+
+
+def _report(trials: Trials, ranking: Ranking, title: str) -> Path:
+    plan, parent = trials.plan, trials.workspace.run
+    folder = Path(mkdtemp(dir=trials.workspace.folder))
+    ranked = write_ranking(ranking, _axis(trials), folder / "ranking")
+    entries = [
+        Entry(label, next(iter(trials.configs[label].values())), cards, arm.against)
+        for label, arm in trials.arms.items()
+        if (cards := _reported_cards(trials, label))
+    ]
+    sections = [
+        f"# {as_markdown_text(title)}",
+        (plan.question.about or "").strip(),
+        f"    {command()}",
+        f"## On the validation poems\n\n{ranked}\n\n![](ranking/ranking.svg)",
+        plan.task.report(entries, plan.corpus(plan.first), folder),
+    ]
+    (folder / "report.md").write_text("\n\n".join(filter(None, sections)) + "\n", "utf-8")
+    parent.describe(ranked)
+    parent.log_folder(folder / "ranking", "ranking")
+    parent.log_folder(folder, "report")
+    return folder
+
+
+def _reported_cards(trials: Trials, label: str) -> list[Scorecard]:
+    return [each.scores.test or each.scores.valid for each in trials.sound(label).values()]
+
+
+def _axis(trials: Trials) -> Axis | None:
+    """A sweep over one number can be plotted against it."""
+    if len(trials.plan.space) != 1:
+        return None
+    (key,) = trials.plan.space
+    values = {label: arm.settings[key] for label, arm in trials.arms.items() if key in arm.settings}
+    numeric = all(isinstance(value, int | float) for value in values.values())
+    return Axis(key, values) if numeric else None

@@ -4,16 +4,19 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from shiyun.cluster.connection import allot, connected
-from shiyun.cluster.trial import Finished, Scores, train_and_score
+from shiyun.cluster.capacity import allot
+from shiyun.cluster.train import run_on_workers
 from shiyun.core.config import Settings
+from shiyun.core.errors import UserError
 from shiyun.core.files import require_vacant
+from shiyun.core.progress import progress
 from shiyun.tasks import task_named
-from shiyun.tracking.runs import tracked_run
 from shiyun.workflows.promote import Promotion
-from shiyun.workflows.recording import record_outcome, run_storage, run_tracked, submit
-from shiyun.workflows.staging import run_stages
+from shiyun.workflows.recording import Recorder, record_result, submit
+from shiyun.workflows.staging import Staging
 from shiyun.workflows.votes import with_study_files
+from shiyun.workflows.work import Finished, Scores
+from shiyun.workflows.workspace import workspace
 
 
 @dataclass(frozen=True)
@@ -23,19 +26,25 @@ class TrainResult:
     promotion: Promotion
 
 
-def train(task_name: str, settings: Settings, out: Path | None = None) -> TrainResult:
+def train(
+    task_name: str, settings: Settings, out: Path | None = None, resume: bool = False
+) -> TrainResult:
     task = task_named(task_name)
     config = task.config.resolve(with_study_files(settings))
     if out:
         require_vacant(out)
-    corpus = task.prepare(config)
-    with connected(), run_storage() as storage:
-        allot(config.scaling, runs=1)  # refuses what cannot be placed, before a run is opened
-        title = f"train {config.profile}"
-        with tracked_run(config.name, title, config.settings(), corpus.fingerprints) as run:
-            (stages,) = run_stages(task, [config], corpus, run, storage)
-            job, title = partial(train_and_score, task, config), f"Training {config.name}"
-            folder, step = run_tracked(job, corpus, stages, config.scaling, storage, run, title)
-            outcome = Finished.read(folder)
-            record_outcome(run, outcome, step)
-            return TrainResult(run.id, outcome.scores, submit(run, config, outcome, out))
+    corpus, title = task.prepare(config), f"train {config.profile}"
+    with workspace(title, config, config.settings(), corpus.fingerprints, resume) as space:
+        staging = Staging(task, space)
+        staging.run([(config, corpus)])
+        job = staging.job(title, config, corpus)
+        if not job.result.exists():
+            with progress(f"Training {config.name}") as advance:
+                recorder = Recorder(1, advance)
+                recorder.runs[title] = space.run
+                allotment, on_report = allot(config.scaling, 1), partial(recorder.reported, job)
+                if unfinished := run_on_workers(job, corpus, allotment, space.place, on_report):
+                    raise UserError(unfinished.cause)
+        result = Finished.read(job.result.fetch(space.folder))
+        record_result(space.run, result)
+        return TrainResult(space.run.id, result.scores, submit(space.run, config, result, out))
