@@ -15,6 +15,7 @@ applications:
       style: style@champion
     deployments:
       - name: Poet
-        num_replicas: 1
+        autoscaling_config: { min_replicas: 1, max_replicas: 2, target_ongoing_requests: 32 }
+        max_queued_requests: 256 # beyond these, the answer is 503
         # None are reserved, so a sweep can use them all. Each one given is a thread more.
         ray_actor_options: { num_cpus: 0 }

@@ -21,7 +21,11 @@ from shiyun.core.daemon import answers, free_port
 from toy import ROOT, TEXT
 
 STARTING = FileLock(Path(tempfile.gettempdir(), f"shiyun-tests-{os.getuid()}.lock"))
-START_HEAD = "from shiyun.cluster.head import *; start_head({}, {}); wait_for_head()"
+START_HEAD = """
+from shiyun.cluster.head import start_head, wait_for_head
+start_head({}, {"serve_host": "127.0.0.1", "serve_url": "http://127.0.0.1:%d"})
+wait_for_head()
+"""
 
 
 class User:
@@ -61,7 +65,7 @@ class User:
     def start_head(self):
         """Ray alone, which is all that training needs of `shiyun up`."""
         with STARTING:
-            self.run("python", "-c", START_HEAD)
+            self.run("python", "-c", START_HEAD % self.port)
 
     def kill(self, title, expected, count=None):
         """Kill this user's own Ray workers of a kind, by id."""

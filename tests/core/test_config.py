@@ -59,3 +59,24 @@ def test_settings_rebuild_the_config(profile):
 def test_every_key_is_documented():
     manual = (ROOT / "docs/configuration.md").read_text("utf-8")
     assert [key for key in resolve().settings() if f"`{key}`" not in manual] == []
+
+
+BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 30}]\n" for n in range(7))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a: " + "[" * 9 + "]" * 9, "deeper than the 8 levels"),
+        ("a: " + "[" * 600 + "]" * 600, "deeper than the 8 levels"),
+        ("a: &a {b: *a}", "deeper than the 8 levels"),
+        (BOMB, "over the 20,000 values"),
+        ("#" * 100_001, "over the 100,000 bytes"),
+        ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
+    ],
+    ids=range(6),
+)
+def test_a_config_past_a_limit_is_refused(tmp_path, text, message):
+    (tmp_path / "run.yaml").write_text(text)
+    with pytest.raises(UserError, match=message):
+        parse_settings([str(tmp_path / "run.yaml")])

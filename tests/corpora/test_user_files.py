@@ -1,10 +1,17 @@
+import csv
+import io
 import json
+from pathlib import Path
 
 import pytest
+from datasets import Dataset
+from hypothesis import given
+from hypothesis import strategies as st
 
 from shiyun.core.errors import UserError
 from shiyun.corpora.cleaning import cut_evenly
-from shiyun.corpora.user_files import read_pairs, read_poems, read_prose
+from shiyun.corpora.records import SUFFIXES
+from shiyun.corpora.user_files import READERS, read_pairs, read_poems, read_prose
 
 POEMS = [
     "床前明月光，疑是地上霜。举头望明月，低头思故乡。",
@@ -85,3 +92,53 @@ def test_long_prose_is_cut_at_sentence_ends_and_loses_nothing(tmp_path):
     assert "".join(pieces) == text
     assert [(len(piece), piece[-1]) for piece in pieces] == [(68, "。")] * 3
     assert cut_evenly("山" * 200, 50) == ["山" * 50] * 4
+
+
+def test_a_dataset_is_read_by_its_name_or_from_its_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
+    monkeypatch.setattr("datasets.config.HF_UPDATE_DOWNLOAD_COUNTS", False)
+    dataset = Dataset.from_dict({"Poem": POEMS})
+    dataset.save_to_disk(tmp_path / "saved")
+    dataset.to_parquet(tmp_path / "tang/train.parquet")
+    assert read_poems(tmp_path / "saved").kept == POEMS
+    assert read_poems(Path(f"hf:{tmp_path}/tang")).kept == POEMS
+    with pytest.raises(UserError, match="Unknown split"):
+        read_poems(Path(f"hf:{tmp_path}/tang:test"))
+
+
+@given(
+    poems=st.lists(st.sampled_from(POEMS), min_size=1, unique=True),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "gbk", "utf-16"]),
+    delimiter=st.sampled_from(",\t;"),
+    ending=st.sampled_from(["\n", "\r\n"]),
+    header=st.sampled_from(["poem", "POEM", " 正文 ", "Text"]),
+    title=st.sampled_from([[], ["唐诗选"]]),
+    marks=st.sampled_from(["，。", ",.", "\n\n"]),
+)
+def test_any_mix_of_ways_to_save_a_table_reads_alike(
+    tmp_path_factory, poems, encoding, delimiter, ending, header, title, marks
+):
+    text, typed = io.StringIO(), str.maketrans("，。", marks)
+    rows = [title, ["作者", header], *(["某", poem.translate(typed)] for poem in poems), ["", ""]]
+    csv.writer(text, delimiter=delimiter, lineterminator=ending).writerows(rows)
+    file = tmp_path_factory.mktemp("tables") / "诗 歌.csv"
+    file.write_bytes(text.getvalue().encode(encoding))
+    assert read_poems(file).kept == poems
+
+
+PIECES = [*POEMS, *'{}[]",:\n\t\0', '"poem"', "poem", "vernacular", "chosen", "null", "1", "PK"]
+
+
+@given(
+    content=st.binary()
+    | st.lists(st.sampled_from(PIECES)).map(lambda each: "".join(each).encode()),
+    suffix=st.sampled_from(SUFFIXES),
+)
+def test_any_bytes_are_read_or_refused_with_the_files_name(tmp_path_factory, content, suffix):
+    file = tmp_path_factory.mktemp("bytes") / f"mine{suffix}"
+    file.write_bytes(content)
+    for read in READERS.values():
+        try:
+            assert all(read(file).kept)
+        except UserError as error:
+            assert file.name in str(error)

@@ -1,6 +1,7 @@
 """Padding, noise and losses, against values worked out by hand."""
 
 import math
+import re
 from random import Random
 
 import pytest
@@ -12,7 +13,7 @@ from shiyun.quatrain.config import Noise
 from shiyun.quatrain.noise import corrupt
 from shiyun.quatrain.objectives import negative_log_likelihood, repetition_loss
 from shiyun.quatrain.optimizer import orthogonalise
-from shiyun.quatrain.padding import pad, unpad
+from shiyun.quatrain.padding import pad
 from shiyun.quatrain.pair_prior import PairPrior
 from shiyun.text.forms import punctuate
 
@@ -33,14 +34,6 @@ DISTINCT = "".join(chr(0x4E00 + n) for n in range(20_000))
 )
 def test_each_schema(schema, line, padded):
     assert pad(punctuate(line * 4), schema) == f"{padded}，{padded}。" * 2
-
-
-@given(
-    st.sampled_from([20, 28]).flatmap(lambda n: st.text("山水𠀀风月", min_size=n, max_size=n)),
-    st.sampled_from(["none", "2-2-3", "2-3-2", "3-2-2"]),
-)
-def test_unpadding_is_the_inverse(characters, schema):
-    assert unpad(pad(punctuate(characters), schema)) == punctuate(characters)
 
 
 def test_drop_and_blank_rates():
@@ -94,3 +87,13 @@ def test_muon_keeps_directions_and_evens_out_their_sizes(shape):
     left, _, right = torch.linalg.svd(matrices, full_matrices=False)
     sizes = left.mT @ orthogonalise(matrices) @ right.mT
     assert torch.allclose(sizes, torch.eye(8), atol=0.35)
+
+
+@given(
+    text=st.sampled_from([20, 28]).flatmap(lambda n: st.text("山水𠀀风月", min_size=n, max_size=n)),
+    schema=st.sampled_from(["2-2-3", "2-3-2", "3-2-2"]),
+)
+def test_padding_doubles_each_phrase_and_loses_nothing(text, schema):
+    padded = pad(punctuate(text), schema)
+    assert padded.replace("·", "") == punctuate(text) and len(padded) == 2 * len(text) + 4
+    assert all(len(phrase) == len(pads) for phrase, pads in re.findall(r"(\w+)(·*)", padded))

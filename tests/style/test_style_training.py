@@ -1,4 +1,6 @@
+import json
 import math
+import shutil
 from pathlib import Path
 from random import Random
 
@@ -14,6 +16,7 @@ from shiyun.core.storage import Place
 from shiyun.core.task import Worker
 from shiyun.corpora.free_verse import Poem
 from shiyun.style import dpo, evaluation, sft, storage
+from shiyun.style.base_models import bert_as_writer
 from shiyun.style.config import GPU_BASE, StyleConfig
 from shiyun.style.language_model import Draw
 from shiyun.style.pairs import PairSet
@@ -305,3 +308,17 @@ def test_no_poem_of_an_epoch_is_left_out():
     rows = [{"input_ids": [0] * n} for n in range(1, 11)]
     epoch = sft.in_batches(rows, 4, Random(0))
     assert len(epoch) == 12 and all(row in epoch for row in rows)
+
+
+def test_a_base_model_is_never_unpickled_and_its_code_never_run(bert_folder, tmp_path):
+    base = shutil.copytree(bert_folder, tmp_path / "base")
+    (base / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    config = json.loads((base / "config.json").read_text())
+    config["auto_map"] = {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Model"}
+    (base / "config.json").write_text(json.dumps(config))
+    network, _ = bert_as_writer(base)
+    assert not (tmp_path / "ran").exists()
+    torch.save(network.state_dict(), base / "pytorch_model.bin")
+    (base / "model.safetensors").unlink()
+    with pytest.raises(UserError, match="safetensors"):
+        bert_as_writer(base)

@@ -66,7 +66,7 @@ def test_the_tau_sweep_shares_its_warm_start_and_is_exported(user):
     assert curve(user.store(), runs.pop("stage warm")) == [3]
     parent = runs.pop("sweep tau")
     assert len(runs) == 7 and all(curve(user.store(), run) == [6] for run in runs.values())
-    assert "tau=0.18" in " ".join(runs)  # the starter prose's own ratio
+    assert "tau=0.198" in runs  # the starter prose's own ratio
 
     out = user.folder / "exported"
     user.run("shiyun", "report", parent.info.run_id[:8], "--out", out)
@@ -88,7 +88,14 @@ def test_the_ablation_sets_the_paper_beside_ours_and_promotes_nothing(user):
     settings = {k: v for k, v in user.settings.items() if k != "train.warm_share"} | changes
     out = user.folder / "ablation"
     user.run(
-        "ray", "job", "submit", "experiments/ablation.py", *toy.arguments(settings), "--report", out
+        "ray",
+        "job",
+        "submit",
+        "--",
+        "experiments/ablation.py",
+        *toy.arguments(settings),
+        "--report",
+        out,
     )
     scores = table(out / "scores.csv")
     assert scores["the paper: LSTM"][:3] == ["118.27", "3.81", "39.16"]

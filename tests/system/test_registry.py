@@ -9,6 +9,7 @@ import pytest
 
 import shiyun
 import toy
+from shiyun.core.daemon import free_port
 from shiyun.core.errors import UserError
 from shiyun.corpora.cleaning import Pair
 from shiyun.quatrain.task import TASK
@@ -16,6 +17,7 @@ from shiyun.tracking import registry
 from shiyun.tracking.runs import close_abandoned_runs, tracked_run
 from shiyun.tracking.store import client
 from shiyun.workflows.promote import promote
+from stack import on_private_disk
 
 
 def register(folder):
@@ -95,3 +97,43 @@ def test_no_run_is_left_running():
             client().get_run(run).info.status for run in (parent.id, child.id, killed, alive.id)
         ]
     assert statuses == ["KILLED", "KILLED", "KILLED", "RUNNING"]
+
+
+FILL_THE_STORE = """
+import os, sys, pytest
+from pathlib import Path
+from shiyun.core.errors import UserError
+from shiyun.tracking import journal, registry, runs
+from shiyun.workflows.promote import promote
+journal.PATIENCE_SECONDS = 0
+def register():
+    with runs.tracked_run("quatrain", "test", {}, {}) as run:
+        run.log_folder(Path(sys.argv[1]), "model")
+    return promote(registry.register("quatrain", run.id, {}), force=True).model
+assert register() == "quatrain@1"
+ballast = Path(os.environ["SHIYUN_HOME"], "ballast")
+with pytest.raises(OSError):
+    ballast.write_bytes(bytes(10**8))
+with pytest.raises((UserError, OSError), match="full|No space"):
+    register()
+ballast.unlink()
+assert str(registry.resolve("quatrain")) == "quatrain@1" and register() == "quatrain@2"
+"""
+
+
+def test_a_full_disk_leaves_the_store_whole(good_folder, home):
+    home.mkdir()
+    command = [*on_private_disk(home, "20m"), sys.executable, "-c", FILL_THE_STORE, good_folder]
+    subprocess.run(command, check=True)
+
+
+def test_no_password_reaches_a_run_or_a_message(monkeypatch, cli):
+    address = f"http://me:hunter2@127.0.0.1:{free_port()}"
+    monkeypatch.setattr(sys, "argv", ["shiyun", "train", f"data.poems={address}"])
+    with tracked_run("quatrain", "secret", {"data.poems": address}, {}) as run:
+        run.tag("cause", f"{address} failed")
+    assert "hunter2" not in str(client().get_run(run.id))
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    error = cli("models", "list").error
+    assert "127.0.0.1" in error and "hunter2" not in error

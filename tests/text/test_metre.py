@@ -1,7 +1,11 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from shiyun.core.errors import UserError
 from shiyun.scoring.checker import check
+from shiyun.text.forms import punctuate
+from shiyun.text.metre import patterns
 from shiyun.text.rhyme_books import LEVEL, OBLIQUE, rhyme_book
 
 REGULAR = "白日依山尽，黄河入海流。欲穷千里目，更上一层楼。"
@@ -78,3 +82,23 @@ def test_a_group_goes_by_several_names():
     }
     with pytest.raises(UserError, match="Choose from: 一东 二冬"):
         book.level_group("月")
+
+
+@given(pattern=st.sampled_from(patterns(5) + patterns(7)), data=st.data())
+def test_any_filling_of_a_pattern_passes_and_a_changed_even_tone_does_not(pattern, data):
+    level, oblique, rhyme_words = (
+        "天山花春",
+        "月水白雪",
+        iter(data.draw(st.permutations("楼流秋舟"))),
+    )
+    choices = {LEVEL: level, OBLIQUE: oblique, None: level + oblique}
+    characters = [
+        next(rhyme_words) if cell.rhymes else data.draw(st.sampled_from(choices[cell.tone]))
+        for cell in pattern
+    ]
+    passed = check(punctuate("".join(characters)))
+    assert passed.rhyme and passed.tones and not passed.faults
+    place = data.draw(st.integers(0, 3)) * len(pattern) // 4 + data.draw(st.sampled_from([1, 3]))
+    characters[place] = "月" if characters[place] in level else "天"
+    failed = check(punctuate("".join(characters)))
+    assert failed.faults and not failed.tones

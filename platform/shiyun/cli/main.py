@@ -2,7 +2,7 @@
 
 import typer
 
-from shiyun.cli import data, models, scoring, services, study, training, writing
+from shiyun.cli import data, models, scoring, services, setup, study, training, writing
 from shiyun.core.errors import plain_exit
 
 app = typer.Typer(
@@ -14,6 +14,8 @@ app = typer.Typer(
 )
 for command in (
     training.quickstart,
+    setup.init,
+    setup.doctor,
     services.up,
     services.status,
     services.down,

@@ -53,6 +53,7 @@ def show_status(status: dict[str, Any], json: bool) -> None:
     for title, url, remark in (
         ("Studio", status["serve"], f" (serving {models})"),
         ("MLflow UI", status["mlflow"], ""),
+        ("Metrics", status["metrics"], ""),
         ("Ray", status["ray"], f" (jobs run in {status['jobs_run_in']})"),
     ):
         print(f"{title:<10} {url + remark if url else 'down'}")

@@ -13,7 +13,7 @@ _NEXT_STEPS = """
 See the sweep at {mlflow}{page}
 Write poems in your browser at {serve}
 
-Try next, after `source .venv/bin/activate`:
+Try next (in a checkout, after `source .venv/bin/activate`; elsewhere, after `shiyun init`):
   shiyun write 雨停了，月亮从山后升起来，照着空无一人的小桥。 --explain
   curl {serve}/v1/quatrains -H 'Content-Type: application/json' \\
        -d '{{"text": "春天来了，燕子飞回旧时的屋檐。"}}'

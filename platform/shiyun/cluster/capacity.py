@@ -1,8 +1,6 @@
 """What the connected cluster has, and how it is shared out."""
 
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 
 import ray
 
@@ -64,14 +62,13 @@ def require_shared(probe: Place) -> None:
     remedy = "Set SHIYUN_STORAGE to a bucket (s3://bucket/prefix), or a folder that all mount."
     if not chosen_storage():
         raise UserError(f"The cluster has several nodes, and the storage is on this one. {remedy}")
-    with tempfile.TemporaryDirectory() as folder:
-        (Path(folder) / "probe").touch()
-        probe.put(Path(folder))
+    probe.put_probe()
     look = ray.remote(num_cpus=0)(_can_read)
     nodes = [node for node in ray.nodes() if node["Alive"]]
     answers = ray.get(
         [look.options(label_selector={"ray.io/node-id": n["NodeID"]}).remote(probe) for n in nodes]
     )
+    probe.remove()
     if blind := [n["NodeName"] for n, sees in zip(nodes, answers, strict=True) if not sees]:
         raise UserError(f"{', '.join(blind)} cannot read {chosen_storage()}. {remedy}")
 

@@ -1,17 +1,17 @@
 """The Ray head that `shiyun up` runs on this machine."""
 
 import os
-import secrets
 import sys
 import sysconfig
 from contextlib import suppress
 from pathlib import Path
 
+from shiyun.core.access import kept_token
 from shiyun.core.daemon import LOOPBACK, Daemon, free_port
 from shiyun.core.environment import USER_HOME
 from shiyun.core.files import home, state_folder
 
-DASHBOARD_PORT = 8265
+DASHBOARD_PORT, METRICS_PORT = 8265, 8266
 # Corpora are all that passes through the object store. Ray's default is a third of the memory.
 OBJECT_STORE_BYTES = 1 << 30
 
@@ -24,12 +24,14 @@ def start_head(environment: dict[str, str], details: dict[str, str]) -> None:
     """Jobs run in the current folder, with this Python."""
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     port, dashboard_port = free_port(), free_port(DASHBOARD_PORT)
+    metrics_port = free_port(METRICS_PORT)
     command = [
         *(sys.executable, "-m", "ray.scripts.scripts", "start", "--head", "--block"),
         f"--node-ip-address={LOOPBACK}",
         f"--port={port}",
         f"--dashboard-host={LOOPBACK}",
         f"--dashboard-port={dashboard_port}",
+        f"--metrics-export-port={metrics_port}",
         f"--object-store-memory={OBJECT_STORE_BYTES}",
         f"--ray-client-server-port={free_port()}",
         # Zero picks free ports, so another Ray on this machine is not in the way.
@@ -47,6 +49,7 @@ def start_head(environment: dict[str, str], details: dict[str, str]) -> None:
             **details,
             "address": f"{LOOPBACK}:{port}",
             "url": f"http://{LOOPBACK}:{dashboard_port}",
+            "metrics": f"http://{LOOPBACK}:{metrics_port}/metrics",
             "folder": str(Path.cwd()),
         },
     )
@@ -100,10 +103,7 @@ def _token_setting() -> dict[str, str]:
     if os.environ.get("RAY_AUTH_TOKEN"):
         return {}
     path = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or Path.home() / ".ray" / "auth_token")
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.touch(mode=0o600)
-    if not path.read_text().strip():
-        path.write_text(secrets.token_hex(32))
+    kept_token(path)
     return {"RAY_AUTH_TOKEN_PATH": str(path.absolute())}
 
 

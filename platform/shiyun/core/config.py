@@ -5,17 +5,24 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from shiyun.core.errors import UserError
-from shiyun.core.files import read_text
+from shiyun.core.yaml_file import read_yaml
 
 # Dotted keys and their values, such as {"train.steps": 100}.
 Settings = Mapping[str, Any]
 
+# What the name of a `datasets` Dataset starts with, where it stands for a file.
+HUB = "hf:"
+
+
+def _absolute(path: Path) -> Path:
+    return path if str(path).startswith(HUB) else path.expanduser().absolute()
+
+
 # Made absolute at once, because Ray's workers run in other folders.
-UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+UserPath = Annotated[Path, AfterValidator(_absolute)]
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -95,16 +102,6 @@ def describe_invalid(errors: Iterable[Mapping[str, Any]]) -> str:
         + error["msg"].removeprefix("Value error, ")
         for error in errors
     )
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        tree = yaml.safe_load(read_text(path)) or {}
-    except yaml.YAMLError as error:
-        raise UserError(f"{path} is not valid YAML: {error}") from None
-    if not isinstance(tree, dict):
-        raise UserError(f"{path} must hold keys and values, such as `padding: 2-2-3`.")
-    return tree
 
 
 def _keys(section: type[BaseModel]) -> Iterable[str]:

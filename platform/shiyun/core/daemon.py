@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from uuid import uuid4
 
 import psutil
 import requests
@@ -17,6 +18,8 @@ from shiyun.core.files import atomically, state_folder
 
 LOOPBACK = "127.0.0.1"
 START_SECONDS, STOP_SECONDS = 180, 20
+# A variable that all of a daemon's processes inherit, which tells them once their parent is gone.
+_MARK = "SHIYUN_DAEMON"
 
 
 class ProcessId(BaseModel):
@@ -41,6 +44,7 @@ class ProcessId(BaseModel):
 class _Record(BaseModel):
     process: ProcessId
     details: dict[str, str]
+    mark: str = ""
 
 
 class Daemon:
@@ -57,16 +61,18 @@ class Daemon:
     def start(
         self, command: Sequence[str | Path], environment: Mapping[str, str], details: dict[str, str]
     ) -> None:
+        self.stop()  # anything that outlived a crash
+        mark = uuid4().hex
         with self.log.open("wb") as log:
             process = subprocess.Popen(
                 command,
-                env={**os.environ, **environment},
+                env={**os.environ, **environment, _MARK: mark},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
             )
-        record = _Record(process=ProcessId.of(process.pid), details=details)
+        record = _Record(process=ProcessId.of(process.pid), details=details, mark=mark)
         with atomically(self._file) as draft:
             draft.write_text(record.model_dump_json(), encoding="utf-8")
 
@@ -81,8 +87,9 @@ class Daemon:
         """End the process and everything under it. False if it was not running."""
         record = self._read()
         leader = record.process.find() if record else None
-        if leader:
-            family = [leader, *leader.children(recursive=True)]
+        if record:
+            family = [leader, *leader.children(recursive=True)] if leader else []
+            family += [each for each in _marked(record.mark) if each not in family]
             _signal_all(family, psutil.Process.terminate)
             deadline = time.monotonic() + STOP_SECONDS
             while any(map(_is_alive, family)) and time.monotonic() < deadline:
@@ -125,6 +132,11 @@ def answers(url: str) -> bool:
         return local_session().get(url, timeout=5).ok
     except requests.RequestException:
         return False
+
+
+def _marked(mark: str) -> list[psutil.Process]:
+    found = psutil.process_iter(["environ"])
+    return [each for each in found if (each.info["environ"] or {}).get(_MARK) == mark]
 
 
 def _is_alive(process: psutil.Process) -> bool:

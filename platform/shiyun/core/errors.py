@@ -2,6 +2,7 @@
 
 import io
 import signal
+import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,5 +29,5 @@ def plain_exit() -> Iterator[None]:
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, poems are Chinese
     try:
         yield
-    except (UserError, OSError) as error:
+    except (UserError, OSError, sqlite3.OperationalError) as error:
         sys.exit(f"Error: {error}")

@@ -1,6 +1,7 @@
 """Storage that every node reaches: a folder, or a URI such as s3://bucket/prefix."""
 
 import os
+import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -61,6 +62,11 @@ class Place:
         except OSError:
             self.remove()  # on a full disk, half a copy would keep it full
             raise
+
+    def put_probe(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "probe").touch()
+            self.put(Path(folder))
 
     def fetch(self, scratch: Path) -> Path:
         """A folder to read it from: itself, or a copy under `scratch`."""

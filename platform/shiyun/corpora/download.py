@@ -26,6 +26,10 @@ class Source:
     commit: str
     sha256: Mapping[str, str]  # by path in the repository
 
+    @property
+    def is_cached(self) -> bool:
+        return all(self.cached(path).exists() for path in self.sha256)
+
     def cached(self, path: str) -> Path:
         return state_folder("downloads") / self.repository / self.commit / path
 

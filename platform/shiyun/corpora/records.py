@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from shiyun.core.errors import UserError
 from shiyun.core.files import read_text
+from shiyun.corpora.hub import dataset_rows, is_dataset
 from shiyun.corpora.sheets import parquet_rows, readings
 
 TABLES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".parquet")
@@ -52,16 +53,14 @@ def read_records(path: Path, fields: Sequence[str]) -> Iterator[Record]:
     """
     for file in files_of(path):
         match file.suffix.lower():
+            case _ if is_dataset(file):
+                yield from _items(file, dataset_rows(file), fields)
             case ".csv" | ".tsv" | ".xlsx":
                 yield from _table(file, fields)
-            case ".json" | ".parquet" as suffix:
-                rows = (
-                    _parse_json(read_text(file), str(file))
-                    if suffix == ".json"
-                    else parquet_rows(file)
-                )
-                for number, row in enumerate(rows if isinstance(rows, list) else [rows], 1):
-                    yield _pick(f"{file}, item {number}", row, fields)
+            case ".json":
+                yield from _items(file, _parse_json(read_text(file), str(file)), fields)
+            case ".parquet":
+                yield from _items(file, parquet_rows(file), fields)
             case ".jsonl":
                 for place, line in _lines(file, read_text(file)):
                     if line.strip():
@@ -74,6 +73,8 @@ def read_records(path: Path, fields: Sequence[str]) -> Iterator[Record]:
 
 
 def files_of(path: Path) -> list[Path]:
+    if is_dataset(path):
+        return [path]
     if not path.is_dir():
         if path.suffix.lower() in (".xls", ".docx", ".doc", ".pdf"):
             raise UserError(f"{path} cannot be read. Save it as one of {', '.join(SUFFIXES)}.")
@@ -86,6 +87,11 @@ def files_of(path: Path) -> list[Path]:
     if not files:
         raise UserError(f"The folder {path} holds no {', '.join(SUFFIXES)} file.")
     return files
+
+
+def _items(file: Path, rows: Any, fields: Sequence[str]) -> Iterator[Record]:
+    for number, row in enumerate(rows if isinstance(rows, list) else [rows], 1):
+        yield _pick(f"{file}, item {number}", row, fields)
 
 
 def _lines(file: Path, text: str) -> Iterator[tuple[str, str]]:

@@ -31,7 +31,3 @@ def pad(poem: str, schema: Schema) -> str:
             start += length
         padded += mark
     return padded
-
-
-def unpad(padded: str) -> str:
-    return padded.replace(PAD, "")

@@ -21,7 +21,9 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
-        if scope["type"] == "http" and not self._admits(scope):
+        if scope["type"] == "http" and _is_from_another_site(scope):
+            app = JSONResponse({"detail": "Another site's page may not use this service."}, 403)
+        elif scope["type"] == "http" and not self._admits(scope):
             app = JSONResponse(
                 {"detail": "From another machine, give the token that `shiyun token` prints."},
                 401,
@@ -36,6 +38,17 @@ class Guard:
             or _is_local(scope, headers)
             or secrets.compare_digest(_offered(headers), self._token)
         )
+
+
+def _is_from_another_site(scope: Scope) -> bool:
+    """A link may be followed from anywhere. Browsers say where any other request comes from."""
+    headers = Headers(scope=scope)
+    if scope["method"] == "GET" and headers.get("sec-fetch-dest") == "document":
+        return False
+    if site := headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    hosts = (headers.get(name) for name in ("host", "x-forwarded-host"))
+    return "origin" in headers and headers["origin"].partition("://")[2] not in hosts
 
 
 def _is_local(scope: Scope, headers: Headers) -> bool:

@@ -47,13 +47,15 @@ class Listed(BaseModel):
 
 
 def model_routes() -> APIRouter:
-    routes = APIRouter(responses={code: {"model": Problem} for code in (401, 404, 413, 422, 503)})
+    routes = APIRouter(
+        responses={code: {"model": Problem} for code in (400, 401, 403, 404, 413, 422, 503)}
+    )
 
     @routes.post("/v1/quatrains")
     async def write_quatrain(body: QuatrainBody) -> Written:
         """Turn a vernacular paragraph into a classical quatrain."""
         order = await run_in_threadpool(commission, body)
-        written: Written = await _replica().write((await _model("quatrain", body.model), order))
+        written: Written = await _replica().write(await _model("quatrain", body.model), order)
         return written
 
     @routes.post("/v1/poems", response_model=Composed)

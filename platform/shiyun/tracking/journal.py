@@ -49,9 +49,9 @@ class Journal:
         found = self._execute("SELECT value FROM facts WHERE key = ?", key)
         return found and json.loads(found[0])
 
-    def flush(self, patience: float = PATIENCE_SECONDS) -> None:
+    def flush(self, patient: bool = True) -> None:
         """Wait until MLflow has everything."""
-        deadline = time.monotonic() + patience
+        deadline = time.monotonic() + patient * PATIENCE_SECONDS
         with self._changed:
             while self._first():
                 if self._failure and time.monotonic() > deadline:
@@ -85,7 +85,7 @@ class Journal:
                 note(f"MLflow refused an entry: {cause}")  # as it does once a run is deleted
                 return True
             if not (self._failure or self._closed):
-                note(f"MLflow at {shown_uri()} is away. Work goes on, and it will be told later.")
+                note(f"MLflow at {shown_uri()} failed, and will be told later: {cause[:120]}")
             self._failure = cause or repr(error)
             return False
         self._failure = ""

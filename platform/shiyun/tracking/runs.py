@@ -139,7 +139,7 @@ def tracked_run(
             else:
                 run.end("KILLED", "interrupted")
             with suppress(UserError):
-                journal.flush(patience=0)
+                journal.flush(patient=False)
             raise
         run.end()
         journal.flush()

@@ -7,8 +7,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from shiyun.core.config import Body, Settings, flatten, read_yaml
+from shiyun.core.config import Body, Settings, flatten
 from shiyun.core.errors import UserError
+from shiyun.core.yaml_file import read_yaml
 
 
 class Range(Body):

@@ -39,6 +39,8 @@ def starting(port: int | None, share: bool = False) -> Iterator[None]:
         )
     with ExitStack() as undo:
         with _lock():
+            if head().details() is None:
+                stop_head()  # what a crash left of it may still hold the port
             _start(check_port(port), share, undo)
         yield
         undo.pop_all()
@@ -52,6 +54,7 @@ def status() -> dict[str, Any]:
         "ray": ray["url"] if ray and answers(ray["url"]) else None,
         "mlflow": shown_uri() if has_own_server() else mlflow_url,
         "serve": ray["serve_url"] if health else None,
+        "metrics": ray.get("metrics"),
         "models": health["models"] if health else {},
         "jobs_run_in": ray.get("folder"),
     }
