@@ -10,19 +10,14 @@ from shiyun.quatrain.sampling import translate
 from shiyun.quatrain.training import train
 from shiyun.text.forms import punctuate
 
-# Prose spells a third of the characters otherwise. Only their neighbours tell which is which.
-VERSE = "山水风月花云天江春秋雨雪"
-CIPHER = str.maketrans("春秋雨雪", "甲乙丙丁")
+# Prose spells some characters otherwise. Only their neighbours tell which is which.
+LINES = "青山来白鹭 流水去人家 春风生绿草 明月照高楼 落花开晚径 浮云过远天".split()
+CIPHER = str.maketrans("山水风月花云鹭家草楼径天", "甲乙丙丁戊己庚辛壬癸子丑")
 
 
 def poems(count, seed):
-    random, made = Random(seed), []
-    for _ in range(count):
-        places = [random.randrange(12)]
-        while len(places) < 20:
-            places.append((places[-1] + random.choice([1, 4, 7])) % 12)
-        made.append(punctuate("".join(VERSE[place] for place in places)))
-    return made
+    random = Random(seed)
+    return [punctuate("".join(random.choices(LINES, k=4))) for _ in range(count)]
 
 
 def test_the_papers_recipe_breaks_a_cipher():
@@ -30,11 +25,19 @@ def test_the_papers_recipe_breaks_a_cipher():
     prose = [poem.translate(CIPHER) for poem in poems(1000, seed=1)]
     corpus = toy.corpus(poems=poems(1000, seed=0), prose=prose, valid=held_out)
     settings = {
-        "train.steps": 300,
+        "alpha2": "0,0,1",
+        "alpha3": 0,
+        "model.heads": 4,
+        "model.encoder_layers": 1,
+        "model.decoder_layers": 1,
+        "noise.blank": 0.15,
+        "noise.drop": 0,
+        "noise.swap": 0,
+        "train.steps": 400,
         "train.warm_share": 0,
         "train.paper_batch": 16,
-        "train.learning_rate": 0.005,
-        "train.translate_every": 4,
+        "train.learning_rate": 0.01,
+        "train.translate_every": 8,
     }
     learner = train(toy.config(recipe="paper", padding="none", **settings), corpus, Worker())
     sources = [pair.vernacular for pair in held_out]
@@ -45,5 +48,5 @@ def test_the_papers_recipe_breaks_a_cipher():
         for given, right, ours in zip(*pair, poem, strict=True)
         if given != right
     )
-    # Copying gets none of these, and knowing only which four they are gets a quarter.
-    assert deciphered > 0.8
+    # Copying gets none of these, and a poem that ignores its input gets a sixth.
+    assert deciphered > 0.9

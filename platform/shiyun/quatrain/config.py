@@ -58,6 +58,7 @@ class Shape(Section):
     encoder_layers: PositiveInt = 2
     decoder_layers: PositiveInt = 2
     shared_layers: NonNegativeInt = 2
+    shared_positions: bool = False
     copy_head: bool = True
     pair_prior: bool = True
     backwards: bool = True
@@ -164,6 +165,7 @@ PAPER_RECIPE: dict[str, Any] = {
     "alpha2": 1.0,
     "alpha3": 1.0,
     "decoding": "plain",
+    "model.shared_positions": True,
     "model.copy_head": False,
     "model.pair_prior": False,
     "model.backwards": False,

@@ -52,7 +52,8 @@ class Losses:
     ) -> None:
         self._model, self._codec, self._batches = model, codec, batches
         self._config, self._worker = config, worker
-        self._translated: list[_Translated] = []
+        # The first of the steps that were last translated for, and what each of them gets.
+        self._translated: tuple[int, list[_Translated]] = (-1, [])
 
     def warm_start(self, step: int) -> Terms:
         """Undo synthetic expansions, and now and then write them."""
@@ -70,18 +71,19 @@ class Losses:
         """Equation 6: α1 · denoising + α2 · back-translation + α3 · repetition."""
         config, terms, first = self._config, {}, self._config.train.warm_steps
         share = (step - first) / max(1, config.train.steps - first - 1)
-        if config.alpha1:
-            terms["denoising"] = weight_at(config.alpha1, share), self._denoising(step)
-        if config.alpha2 or config.alpha3:
-            self._translated = self._translated or self._translate_ahead(step)
-            translated = self._translated.pop()
-            if config.alpha2:
-                terms["back_translation"] = (
-                    weight_at(config.alpha2, share),
-                    self._back_translation(translated),
-                )
-            if config.alpha3:
-                terms["repetition"] = weight_at(config.alpha3, share), self._repetition(translated)
+        alphas = config.alpha1, config.alpha2, config.alpha3
+        alpha1, alpha2, alpha3 = (weight_at(alpha, share) for alpha in alphas)
+        if alpha1:
+            terms["denoising"] = alpha1, self._denoising(step)
+        if alpha2 or alpha3:
+            turn = (step - first) % config.train.translate_every
+            if self._translated[0] != step - turn:
+                self._translated = step - turn, self._translate_ahead(step - turn)
+            translated = self._translated[1][-1 - turn]
+            if alpha2:
+                terms["back_translation"] = alpha2, self._back_translation(translated)
+            if alpha3:
+                terms["repetition"] = alpha3, self._repetition(translated)
         return terms
 
     def supervised(self, step: int) -> Terms:

@@ -23,11 +23,11 @@ _PROGRESS_STEPS = 32
 class Side(nn.Module):
     """What one language has to itself."""
 
-    def __init__(self, shape: Shape, head: Head) -> None:
+    def __init__(self, shape: Shape, head: Head, own_positions: bool = True) -> None:
         super().__init__()
         self.encoder = _encoder(shape, shape.encoder_layers - shape.shared_layers)
         self.decoder = _decoder(shape, shape.decoder_layers - shape.shared_layers)
-        self.progress = _small_embedding(_PROGRESS_STEPS, shape.width)
+        self.progress = _small_embedding(_PROGRESS_STEPS, shape.width) if own_positions else None
         self.norm = nn.LayerNorm(shape.width)
         self.head = head
 
@@ -44,7 +44,8 @@ class Translator(nn.Module):
         self.decoder = _decoder(shape, shape.shared_layers)
         self.encoder_norm = nn.LayerNorm(shape.width)
         self.prose = Side(shape, Head(shape, vocabulary.prose_ids, pair_prior=False))
-        self.verse = Side(shape, Head(shape, vocabulary.verse_ids, shape.pair_prior))
+        verse_head = Head(shape, vocabulary.verse_ids, shape.pair_prior)
+        self.verse = Side(shape, verse_head, own_positions=not shape.shared_positions)
 
     @property
     def device(self) -> torch.device:
@@ -59,7 +60,9 @@ class Translator(nn.Module):
         present = ids != FILLER_ID
         # How far through the text a character is says which line it belongs to.
         progress = (present.cumsum(1) - 1) * _PROGRESS_STEPS // present.sum(1, keepdim=True)
-        states = _autocast(self.embedding(ids) + side.progress(progress))
+        positions = side.progress or self.prose.progress
+        assert positions
+        states = _autocast(self.embedding(ids) + positions(progress))
         turn = rotation(0, states, self.shape)
         mask = attention_mask(present[:, None, None], states.dtype)
         for layer in (*side.encoder, *self.encoder):
