@@ -43,7 +43,9 @@ def test_a_daemon_is_ended_only_if_it_is_the_process_that_was_started(home):
     true_record = json.loads(record.read_text())
     process = ProcessId(**true_record["process"])
     # As after a restart, when the number has gone to another process.
-    record.write_text(json.dumps(true_record | {"process": {"pid": process.pid, "started": 1}, "mark": "earlier"}))
+    record.write_text(
+        json.dumps(true_record | {"process": {"pid": process.pid, "started": 1}, "mark": "earlier"})
+    )
     assert not daemon.stop()
     assert process.find()
     record.write_text(json.dumps(true_record))

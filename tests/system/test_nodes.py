@@ -24,8 +24,9 @@ os.environ.update(head_environment())
 from ray.cluster_utils import Cluster
 small = {"object_store_memory": 10**8}
 cluster = Cluster(True, head_node_args={"num_cpus": 0, "dashboard_port": int(sys.argv[1]), **small})
-for _ in range(2):
-    cluster.add_node(num_cpus=1, **small)
+# In one folder, each node would unpack a job's files over those that another is running in.
+for name in "ab":
+    cluster.add_node(num_cpus=1, temp_dir=os.environ["RAY_TMPDIR"] + "/" + name, **small)
 signal.signal(signal.SIGTERM, signal.default_int_handler)
 try:
     print(cluster.address, flush=True)

@@ -1,15 +1,21 @@
 """Fixed splits that keep every line of a held-out poem away from training."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
+from typing import TypeVar
 
+from shiyun.core.errors import UserError
+from shiyun.corpora.cleaning import Pair
 from shiyun.corpora.free_verse import Poem
 from shiyun.text.forms import LINE_WIDTH, lines_of
 
-HELD_OUT_SHARE, MOST_HELD_OUT = 0.05, 250
+Held = TypeVar("Held", str, Pair)
+
 SPLITS = ("train", "valid", "test")
 # A share, and a most.
+_QUATRAINS_HELD_OUT = 0.05, 250
 _FREE_VERSE_HELD_OUT = {"valid": (0.08, 100), "test": (0.15, 200)}
 
 
@@ -29,7 +35,7 @@ def quotes(text: str, lines: set[str]) -> bool:
 
 def hold_out(poems: list[str]) -> list[str]:
     """Poems to validate on, chosen by their text, so neither order nor seed changes them."""
-    count = min(max(1, round(HELD_OUT_SHARE * len(poems))), MOST_HELD_OUT)
+    count = _count(len(poems), *_QUATRAINS_HELD_OUT)
     return sorted(poems, key=lambda poem: fingerprint([poem]))[:count]
 
 
@@ -40,12 +46,27 @@ def with_splits(poems: Sequence[Poem]) -> list[Poem]:
     queue = iter(sorted(spare, key=lambda poem: fingerprint([poem.text])))
     chosen = {
         poem: split
-        for split, (share, most) in _FREE_VERSE_HELD_OUT.items()
+        for split, limits in _FREE_VERSE_HELD_OUT.items()
         if split not in named
-        for _, poem in zip(range(min(most, max(1, round(share * len(poems))))), queue, strict=False)
+        for poem in islice(queue, _count(len(poems), *limits))
     }
     return [replace(poem, split=chosen.get(poem) or poem.split or "train") for poem in poems]
 
 
 def fingerprint(texts: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(texts).encode()).hexdigest()[:16]
+
+
+def unseen_by_both(
+    challengers: Collection[Held], champions: Collection[Held], is_seen: Callable[[Held], bool]
+) -> list[Held]:
+    """The validation examples of two models, less any that either was trained on."""
+    unseen = [each for each in sorted({*challengers, *champions}) if not is_seen(each)]
+    # Otherwise a model could win on a few examples of its own choosing.
+    if len(unseen) < len(champions) / 2:
+        raise UserError("one was trained on most of the poems that the other is validated on")
+    return unseen
+
+
+def _count(poems: int, share: float, most: int) -> int:
+    return min(max(1, round(share * poems)), most)

@@ -6,10 +6,10 @@ from random import Random
 from statistics import fmean
 from typing import Any
 
-from shiyun.core.errors import UserError
 from shiyun.core.task import Scorecard
 from shiyun.corpora.cleaning import Pair
 from shiyun.corpora.prose import starter_prose
+from shiyun.corpora.splits import unseen_by_both
 from shiyun.quatrain.constraints import opening_rhymes
 from shiyun.quatrain.expansion import Expander
 from shiyun.quatrain.guide import Brief
@@ -75,13 +75,11 @@ def evaluate(writer: QuatrainWriter, pairs: Sequence[Pair], plain: bool = False)
 def contest(challenger: QuatrainWriter, champion: QuatrainWriter) -> tuple[Scorecard, Scorecard]:
     """Both are scored on the validation data of both, less any poem that either was trained on."""
     rivals = challenger.trained, champion.trained
-    held_out = sorted({pair for rival in rivals for pair in rival.validation})
-    unseen = [
-        pair for pair in held_out if not any(each.memory.recalled(pair.poem) for each in rivals)
-    ]
-    # Otherwise a model could win on a few examples of its own choosing.
-    if len(unseen) < len(champion.trained.validation) / 2:
-        raise UserError("one was trained on most of the poems that the other is validated on")
+    unseen = unseen_by_both(
+        rivals[0].validation,
+        rivals[1].validation,
+        lambda pair: any(rival.memory.recalled(pair.poem) for rival in rivals),
+    )
     if not all(pair.vernacular for pair in unseen):
         # Not round trips, which a model that merely copies would win.
         expander, random = Expander([pair.poem for pair in unseen], starter_prose().kept), Random(0)

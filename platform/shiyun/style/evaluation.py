@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
-from shiyun.core.errors import UserError
 from shiyun.core.task import Scorecard
 from shiyun.corpora.free_verse import Poem
+from shiyun.corpora.splits import unseen_by_both
 from shiyun.scoring.imagery import against, drawn, image_counts
 from shiyun.scoring.likeness import likeness
 from shiyun.scoring.repetition import distinct_across, distinct_within
@@ -104,10 +104,11 @@ def faults(composer: Composer) -> list[str]:
 def contest(challenger: Composer, champion: Composer) -> tuple[Scorecard, Scorecard]:
     """Both are scored on the validation poems of both, less any that either was trained on."""
     rivals = challenger.trained, champion.trained
-    held_out = sorted({text for rival in rivals for text in rival.card.validation})
-    unseen = [text for text in held_out if not any(rival.runs.found_in(text) for rival in rivals)]
-    if len(unseen) < len(champion.trained.card.validation) / 2:
-        raise UserError("one was trained on most of the poems that the other is validated on")
+    unseen = unseen_by_both(
+        rivals[0].card.validation,
+        rivals[1].card.validation,
+        lambda text: any(rival.runs.found_in(text) for rival in rivals),
+    )
     reference = list(map(Poem, unseen))
     return scorecard(challenger, reference, lexicon()), scorecard(champion, reference, lexicon())
 
