@@ -34,6 +34,7 @@ SAVED = {
         "gbk"
     ),
     "semicolons.csv": ("n; Poem\n" + "".join(f"1;{poem}\n" for poem in POEMS)).encode(),
+    "excel.txt": ("作者\t正文\r\n" + "".join(f"某\t{poem}\r\n" for poem in POEMS)).encode("utf-16"),
     "rows.jsonl": "\n\n".join(json.dumps({"TEXT": poem}) for poem in POEMS).encode(),
     "source.json": json.dumps([{"paragraphs": poem.split("。")} for poem in POEMS]).encode(),
 }
@@ -102,6 +103,7 @@ def test_a_dataset_is_read_by_its_name_or_from_its_folder(tmp_path, monkeypatch)
     dataset.to_parquet(tmp_path / "tang/train.parquet")
     assert read_poems(tmp_path / "saved").kept == POEMS
     assert read_poems(Path(f"hf:{tmp_path}/tang")).kept == POEMS
+    assert [poem.text for poem in READERS["style"](tmp_path / "saved").kept] == POEMS
     with pytest.raises(UserError, match="Unknown split"):
         read_poems(Path(f"hf:{tmp_path}/tang:test"))
 

@@ -41,12 +41,16 @@ def scores_of(model, codec, sources, texts, kind):
     return model.score(source, codec.targets(texts, kind), codec.layout(kind))
 
 
-@pytest.mark.parametrize("additions", [True, False])
+@pytest.mark.parametrize(
+    ("additions", "layers"), [(True, "transformer"), (False, "transformer"), (False, "lstm")]
+)
 @pytest.mark.parametrize(
     ("schema", "kind"), [*((s, "qijue") for s in SCHEMAS), ("2-2-3", "wujue"), ("none", "prose")]
 )
-def test_cached_decoding_equals_uncached(schema, kind, additions):
-    model = random_model(**{"model.copy_head": additions, "model.pair_prior": additions})
+def test_cached_decoding_equals_uncached(schema, kind, additions, layers):
+    model = random_model(
+        **{"model.copy_head": additions, "model.pair_prior": additions, "model.layers": layers}
+    )
     codec = Codec(VOCABULARY, schema, backwards=additions)
     targets = codec.targets(POEMS[kind], kind)
     # With gradients on, this also takes the attention of training. Decoding takes the fused one.
@@ -62,8 +66,9 @@ def test_cached_decoding_equals_uncached(schema, kind, additions):
                 assert float(chosen) == pytest.approx(float(uncached[row, place]), abs=1e-4)
 
 
-def test_a_longer_neighbour_in_the_batch_changes_nothing():
-    model, codec = random_model(), Codec(VOCABULARY, "2-2-3", True)
+@pytest.mark.parametrize("layers", ["transformer", "lstm"])
+def test_a_longer_neighbour_in_the_batch_changes_nothing(layers):
+    model, codec = random_model(**{"model.layers": layers}), Codec(VOCABULARY, "2-2-3", True)
     together = scores_of(model, codec, PROSE, POEMS["qijue"], "qijue")[1]
     alone = scores_of(model, codec, PROSE[1:], POEMS["qijue"][1:], "qijue")[0]
     assert torch.allclose(together, alone, atol=1e-4)

@@ -107,12 +107,14 @@ def test_the_ablation_sets_the_paper_beside_ours_and_promotes_nothing(user):
 
 
 def test_a_file_selects_by_any_metric_over_seeds_and_outlives_a_trial_without_memory(user):
-    file = sweep_file(
-        user, space={"model.feed_forward": [10**12, 8, 64]}, metric="loss/expansion", goal="max"
-    )
+    question = {"space": {"model.feed_forward": [10**12, 8, 64]}, "goal": "max"}
     settings = {k: v for k, v in user.settings.items() if k != "model.feed_forward"}
     arguments = toy.arguments(settings | {"name": "wide", "seeds": 2})
-    ranking = json.loads(user.run("shiyun", "sweep", file, *arguments, "--json"))["ranking"]
+    file = sweep_file(user, **question, metric="loss/expanshun")
+    assert "loss/expansion, " in user.run("shiyun", "sweep", file, *arguments, fails=True)
+    sweep_file(user, **question, metric="loss/expansion")
+    out = user.run("shiyun", "sweep", file, *arguments, "--resume", "--json")
+    ranking = json.loads(out)["ranking"]
     runs = by_name(user.store(), "wide")
     failed = [run for run in runs.values() if run.info.status == "FAILED"]
     assert len(failed) == 2 and all("out of memory" in run.data.tags["cause"] for run in failed)

@@ -97,8 +97,10 @@ def test_under_load_it_scales_and_changes_champion_without_dropping_a_request(us
 
 
 def test_prometheus_has_latency_by_model_version(user):
+    token = {"Authorization": f"Bearer {(user.folder / '.ray/auth_token').read_text().strip()}"}
+
     def counted():
-        lines = requests.get(user.status["metrics"]).text.splitlines()
+        lines = requests.get(user.status["metrics"], headers=token).text.splitlines()
         return " ".join(line for line in lines if line.startswith("ray_shiyun_poem_seconds_bucket"))
 
     eventually(lambda: all(f'model="quatrain@{n}"' in counted() for n in (1, 2)))

@@ -1,5 +1,7 @@
 """Errors that a user can mend. They are shown as one message, with no traceback."""
 
+import atexit
+import gc
 import io
 import signal
 import sqlite3
@@ -27,6 +29,9 @@ def plain_exit() -> Iterator[None]:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, poems are Chinese
+    # Left alone, the collector walks all of torch's objects many times, and once more at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         yield
     except (UserError, OSError, sqlite3.OperationalError) as error:

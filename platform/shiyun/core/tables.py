@@ -22,7 +22,7 @@ def figure(value: float | None) -> str:
     """About three digits, or a dash where there is no value."""
     if value is None:
         return "–"
-    return f"{value:.{1 if abs(value) >= 10 else 2 if abs(value) >= 0.1 else 3}f}"
+    return f"{value:.{1 if abs(value) >= 10 or not value else 2 if abs(value) >= 0.1 else 3}f}"
 
 
 def markdown_table(rows: Rows) -> str:

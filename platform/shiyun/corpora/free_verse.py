@@ -9,7 +9,7 @@ from shiyun.core.errors import UserError
 from shiyun.core.files import read_text
 from shiyun.corpora.bundled import bundled_records
 from shiyun.corpora.cleaning import Cleaned, UnusableError, clean
-from shiyun.corpora.records import TABLES, Record, files_of, read_records
+from shiyun.corpora.records import Record, files_of, is_plain_text, read_records
 from shiyun.corpora.themes import theme_named
 from shiyun.text.characters import han_only, normalise_free_verse, simplify
 
@@ -60,7 +60,7 @@ def _cleaned(poem: Poem) -> list[Poem]:
 
 
 def _poems_in(file: Path, root: Path) -> Iterator[Poem]:
-    if file.suffix.lower() in TABLES:
+    if not is_plain_text(file, "poem"):
         yield from map(_from_record, read_records(file, ["poem"]))
         return
     theme = file.relative_to(root).parts[0] if file != root and file.parent != root else ""

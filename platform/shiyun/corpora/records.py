@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,8 +12,8 @@ from shiyun.core.files import read_text
 from shiyun.corpora.hub import dataset_rows, is_dataset
 from shiyun.corpora.sheets import parquet_rows, readings
 
-TABLES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".parquet")
-SUFFIXES = (".txt", *TABLES)
+_TABLES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".parquet")
+SUFFIXES = (".txt", *_TABLES)
 
 # The names that a field may go by, in lower case, the likeliest first.
 FIELD_NAMES = {
@@ -55,8 +56,6 @@ def read_records(path: Path, fields: Sequence[str]) -> Iterator[Record]:
         match file.suffix.lower():
             case _ if is_dataset(file):
                 yield from _items(file, dataset_rows(file), fields)
-            case ".csv" | ".tsv" | ".xlsx":
-                yield from _table(file, fields)
             case ".json":
                 yield from _items(file, _parse_json(read_text(file), str(file)), fields)
             case ".parquet":
@@ -65,11 +64,19 @@ def read_records(path: Path, fields: Sequence[str]) -> Iterator[Record]:
                 for place, line in _lines(file, read_text(file)):
                     if line.strip():
                         yield _pick(place, _parse_json(line, place), fields)
-            case _ if len(fields) == 1:
+            case _ if len(fields) == 1 and is_plain_text(file, fields[0]):
                 for place, line in _lines(file, read_text(file) + "\n"):
                     yield Record(place, (line,), {})
             case _:
-                raise UserError(f"{file} must be a table or JSON, with {' and '.join(fields)}.")
+                yield from _table(file, fields)
+
+
+def is_plain_text(file: Path, field: str) -> bool:
+    """A .txt is a table if it has a header with tabs, as a spreadsheet saved as text does."""
+    if file.suffix.lower() in _TABLES or is_dataset(file):
+        return False
+    with_tabs = (line for line in read_text(file).splitlines() if "\t" in line.strip())
+    return all(_columns(line.split("\t"), [field]) == [None] for line in islice(with_tabs, 5))
 
 
 def files_of(path: Path) -> list[Path]:

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 _POINTER_WIDTH = 64
 # How far before and after the character last copied the pointer can prefer to look.
 _OFFSETS = (-3, -2, -1, 1, 2, 3, 4)
+_REACH = max(map(abs, _OFFSETS))
 
 
 class CopyHead(nn.Module):
@@ -31,9 +32,9 @@ class CopyHead(nn.Module):
         `generated` is the softmax's log-probability of each position's character. `used` marks
         the characters written so far, and `last` the one written last.
         """
-        bias, trust, used_weight, *offset_weights = self.gates(states).float().split(1, -1)
-        scores = (self.queries(states) @ keys.mT).float() * _POINTER_WIDTH**-0.5
-        scores = scores + bias + trust * generated + used_weight * used
-        for offset, weight in zip(_OFFSETS, offset_weights, strict=True):
-            scores = torch.addcmul(scores, weight, nn.functional.pad(last, (offset, -offset)))
-        return scores
+        gates = self.gates(states).float()
+        padded, inputs = nn.functional.pad(last, (_REACH, _REACH)), last.size(-1)
+        shifted = (padded.narrow(-1, _REACH - offset, inputs) for offset in _OFFSETS)
+        cues = (gates[..., None, 2:] @ torch.stack([used, *shifted], -2)).squeeze(-2)
+        scores = torch.addcmul(gates[..., :1] + cues, gates[..., 1:2], generated)
+        return scores.add(self.queries(states) @ keys.mT, alpha=_POINTER_WIDTH**-0.5)

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from shiyun.quatrain.config import Shape
 from shiyun.quatrain.copy_head import CopyHead
-from shiyun.quatrain.layers import Source
+from shiyun.quatrain.layers import Pointed, Source
 from shiyun.quatrain.pair_prior import PairPrior
 from shiyun.quatrain.vocabulary import UNKNOWN_ID
 
@@ -34,7 +34,7 @@ class Head(nn.Module):
             return _pick(generated, own[..., None])[..., 0]
         same = targets[..., None] == source.ids[:, None]
         last = functional.pad(same, (0, 0, 1, -1)).float()
-        columns = self._columns(source.ids)[:, None].expand_as(same)
+        columns = self._pointed(source).columns.expand_as(same)
         picked = _pick(generated, torch.cat([own[..., None], columns], -1))
         of_target, of_inputs = picked[..., :1], picked[..., 1:]
         copies = self._copies(states, source, of_inputs, last.cumsum(1).clamp(max=1), last)
@@ -50,7 +50,7 @@ class Head(nn.Module):
             return generated
         same = written[..., None] == source.ids[:, None, None]
         used, last = same.any(2).float(), same[:, :, -1:].any(2).float()
-        columns = self._columns(source.ids)[:, None].expand_as(used)
+        columns = self._pointed(source).columns.expand_as(used)
         of_inputs = generated.gather(-1, columns)
         copies = self._copies(states, source, of_inputs, used, last)
         # A character that is in the input several times gains the weight of all its places.
@@ -74,15 +74,21 @@ class Head(nn.Module):
         self, states: Tensor, source: Source, generated: Tensor, used: Tensor, last: Tensor
     ) -> Tensor:
         assert self.copy_head is not None
-        if source.pointer_keys is None:
-            source.pointer_keys = self.copy_head.keys(source.states)
-        weights: Tensor = self.copy_head(states, source.pointer_keys, generated, used, last)
-        copyable = (self._columns(source.ids) > 0) & (source.ids != UNKNOWN_ID)
-        return weights.masked_fill(~copyable[:, None], IMPOSSIBLE)
+        pointed = self._pointed(source)
+        weights: Tensor = self.copy_head(states, pointed.keys, generated, used, last)
+        return weights.masked_fill(pointed.barred, IMPOSSIBLE)
+
+    def _pointed(self, source: Source) -> Pointed:
+        if source.pointed is None:
+            assert self.copy_head is not None
+            columns = self._columns(source.ids)[:, None]
+            barred = (columns == 0) | (source.ids == UNKNOWN_ID)[:, None]
+            source.pointed = Pointed(self.copy_head.keys(source.states), columns, barred)
+        return source.pointed
 
     def _columns(self, ids: Tensor) -> Tensor:
         """An id outside the slice gives column 0."""
-        return (ids - self.ids.start) * ((ids >= self.ids.start) & (ids < self.ids.stop))
+        return (ids - self.ids.start).clamp_(min=0).mul_(ids < self.ids.stop)
 
 
 def _pick(scores: Tensor, columns: Tensor) -> Tensor:

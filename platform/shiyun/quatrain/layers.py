@@ -1,6 +1,8 @@
 """Pre-norm Transformer layers with rotary positions and fused attention."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -12,14 +14,19 @@ from shiyun.quatrain.config import Shape
 Rotation = tuple[Tensor, Tensor]
 
 
-def rotation(start: int, states: Tensor, shape: Shape) -> Rotation:
-    """The rotation for `states` [rows, positions, width], whose first position is `start`."""
-    half = shape.width // shape.heads // 2
-    positions = torch.arange(start, start + states.size(1), device=states.device)
-    frequencies = 1000 ** -(torch.arange(half, device=states.device) / half)
-    angles = (positions[:, None] * frequencies)[:, None, None]
-    cosines, sines = angles.cos().to(states.dtype), angles.sin().to(states.dtype)
-    return torch.cat([cosines, cosines], -1), torch.cat([-sines, sines], -1)
+@lru_cache(maxsize=1024)
+@torch.inference_mode(False)  # or training could not use what decoding has cached
+def positions(
+    start: int, stop: int, head_width: int, dtype: torch.dtype, device: torch.device
+) -> tuple[Rotation, Tensor]:
+    """The rotation of these positions, and the mask that hides the later ones from each."""
+    half = head_width // 2
+    frequencies = 1000 ** -(torch.arange(half, device=device) / half)
+    angles = (torch.arange(start, stop, device=device)[:, None] * frequencies)[:, None, None]
+    cosines, sines = angles.cos().to(dtype), angles.sin().to(dtype)
+    turn = torch.cat([cosines, cosines], -1), torch.cat([-sines, sines], -1)
+    earlier = torch.ones(stop - start, stop, dtype=torch.bool, device=device).tril(start)
+    return turn, attention_mask(earlier, dtype)
 
 
 def attention_mask(visible: Tensor, dtype: torch.dtype) -> Tensor:
@@ -35,6 +42,14 @@ class LayerCache:
     written: tuple[Tensor, Tensor] | None = None
 
 
+class Pointed(NamedTuple):
+    """What the copy head has worked out about an input."""
+
+    keys: Tensor  # [batch, inputs, pointer width]
+    columns: Tensor  # [batch, 1, inputs], in the head that is writing
+    barred: Tensor  # [batch, 1, inputs], true where a character cannot be copied
+
+
 @dataclass
 class Source:
     """An encoded input, and what decoding from it has cached."""
@@ -43,7 +58,7 @@ class Source:
     states: Tensor  # [batch, inputs, width]
     mask: Tensor  # [batch, 1, 1, inputs], which hides the filler
     caches: list[LayerCache]
-    pointer_keys: Tensor | None = None
+    pointed: Pointed | None = None
     decoded: int = 0
 
     def follow(self, rows: Tensor) -> None:
@@ -54,9 +69,9 @@ class Source:
     def keep(self, rows: Tensor) -> "Source":
         """Only these inputs, each with one hypothesis, as when the others have ended."""
         caches = [LayerCache(_rows(c.source, rows), _rows(c.written, rows)) for c in self.caches]
-        keys = None if self.pointer_keys is None else self.pointer_keys[rows]
+        pointed = self.pointed and Pointed(*(part[rows] for part in self.pointed))
         return Source(
-            self.ids[rows], self.states[rows], self.mask[rows], caches, keys, self.decoded
+            self.ids[rows], self.states[rows], self.mask[rows], caches, pointed, self.decoded
         )
 
 

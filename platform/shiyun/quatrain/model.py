@@ -9,9 +9,10 @@ from shiyun.quatrain.layers import (
     DecoderLayer,
     EncoderLayer,
     LayerCache,
+    Rotation,
     Source,
     attention_mask,
-    rotation,
+    positions,
 )
 from shiyun.quatrain.layout import SLOTS, Language, Layout
 from shiyun.quatrain.recurrent import RecurrentDecoderLayer, RecurrentEncoderLayer
@@ -60,10 +61,10 @@ class Translator(nn.Module):
         present = ids != FILLER_ID
         # How far through the text a character is says which line it belongs to.
         progress = (present.cumsum(1) - 1) * _PROGRESS_STEPS // present.sum(1, keepdim=True)
-        positions = side.progress or self.prose.progress
-        assert positions
-        states = _autocast(self.embedding(ids) + positions(progress))
-        turn = rotation(0, states, self.shape)
+        places = side.progress or self.prose.progress
+        assert places
+        states = _autocast(self.embedding(ids) + places(progress))
+        turn, _ = self._positions(0, states)
         mask = attention_mask(present[:, None, None], states.dtype)
         for layer in (*side.encoder, *self.encoder):
             states = layer(states, turn, mask)
@@ -95,15 +96,17 @@ class Translator(nn.Module):
         start, stop = source.decoded, source.decoded + ids.size(1)
         source.decoded = stop
         states = _autocast(self.embedding(ids) + self.slots(layout.slots(start, stop, self.device)))
-        turn = rotation(start, states, self.shape)
-        earlier = torch.ones(stop - start, stop, dtype=torch.bool, device=self.device).tril(start)
-        causal = attention_mask(earlier, states.dtype)
+        turn, causal = self._positions(start, states)
         layers = (*self.decoder, *side.decoder)
         for layer, cache in zip(layers, source.caches, strict=True):
             needed = wanted if layer is layers[-1] else slice(None)
             states = layer(states, turn, causal, source.states, source.mask, cache, needed)
         normed: Tensor = side.norm(states)
         return normed
+
+    def _positions(self, start: int, states: Tensor) -> tuple[Rotation, Tensor]:
+        head_width = self.shape.width // self.shape.heads
+        return positions(start, start + states.size(1), head_width, states.dtype, states.device)
 
 
 def _encoder(shape: Shape, count: int) -> nn.ModuleList:

@@ -15,7 +15,7 @@ TEMPERATURE = 0.7
 _SAMPLED_FROM = 16
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def translate(
     model: Translator,
     codec: Codec,

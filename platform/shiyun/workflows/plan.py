@@ -79,6 +79,8 @@ def plan(question: Question, typed: Settings, **options: object) -> Plan:
     """`typed` overrides the question's base. It may hold `seeds`, which is no config key."""
     settings = dict(with_study_files({**question.base, **typed}))
     chosen = Options.of(seeds=settings.pop("seeds", 1), **options)
+    if question.arms and chosen.out:
+        raise UserError("A comparison has no winner for --out. --report names its report's folder.")
     for folder in filter(None, (chosen.out, chosen.report)):
         require_vacant(folder)
     made = Plan(question, task_named(question.task), settings, chosen)

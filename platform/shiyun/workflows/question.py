@@ -13,10 +13,10 @@ from shiyun.core.yaml_file import read_yaml
 
 
 class Range(Body):
-    """Numbers to search between. They are whole if both ends are."""
+    """Numbers to search between. They are whole if the key takes only whole ones."""
 
-    low: int | float
-    high: int | float
+    low: float
+    high: float
     log: bool = False
 
     @model_validator(mode="after")

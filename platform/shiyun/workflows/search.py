@@ -35,7 +35,8 @@ class Search:
         control = label_of(baseline) if baseline else None
         if baseline:
             yield label_of(baseline), Arm(settings=baseline)
-        space = {key: _distribution(values) for key, values in self._plan.space.items()}
+        example = self._plan.first.settings()
+        space = {key: _distribution(each, example[key]) for key, each in self._plan.space.items()}
         for point in self._points:
             self._study.enqueue_trial(point)
         for number in range(1, self._count + 1):
@@ -62,9 +63,9 @@ class Search:
         return float(f"{drawn:.3g}") if isinstance(drawn, float) else drawn
 
 
-def _distribution(values: list[Any] | Range) -> BaseDistribution:
+def _distribution(values: list[Any] | Range, example: Any) -> BaseDistribution:
     if isinstance(values, list):
         return CategoricalDistribution(range(len(values)))
-    if isinstance(values.low, int) and isinstance(values.high, int):
-        return IntDistribution(values.low, values.high, values.log)
+    if isinstance(example, int):
+        return IntDistribution(int(values.low), int(values.high), values.log)
     return FloatDistribution(values.low, values.high, values.log)

@@ -53,7 +53,7 @@ class Staging:
                 for name in sorted(wanted):
                     locks.enter_context(FileLock(state_folder("locks") / f"{name}.lock"))
                 if missing := [need for need in wanted.values() if not need.place.exists()]:
-                    self._do(missing)
+                    self._do(missing, several=len(wanted) > 1)
 
     def failure(self, config: RunConfig, corpus: Corpus) -> Unfinished | None:
         names = (need.place.name for need in self._needs(config, corpus))
@@ -90,7 +90,7 @@ class Staging:
             places[name] = copy if chosen_storage() else Place.at(folder)
         return places
 
-    def _do(self, needs: list[_Need]) -> None:
+    def _do(self, needs: list[_Need], several: bool) -> None:
         workspace, kind = self._workspace, needs[0].stage.name
         allotment = allot(needs[0].config.scaling, len(needs))
         with progress(f"Stage {kind}" + f", {len(needs)} times" * (len(needs) > 1)) as advance:
@@ -98,7 +98,7 @@ class Staging:
             for stage, place, config, corpus in needs:
                 name, work = place.name, partial(stage.run, config)
                 self._kinds_done.add(stage.name)
-                title = f"stage {name if len(needs) > 1 else stage.name}"
+                title = f"stage {name if several else stage.name}"
                 recorder.runs[name] = workspace.run.child(
                     title, config.settings(), corpus.fingerprints
                 )
