@@ -133,7 +133,7 @@ def _folder(model: str, task: str) -> Path:
     except NotFoundError:
         if model != f"{task}@champion":
             raise
-    few = {
+    few: dict[str, dict[str, object]] = {
         "quatrain": {"train.steps": 40, "train.warm_share": 1},
         "style": {"recipe": "pretrained", "adapt.paragraphs": 12, "adapt.poems": 8},
     }

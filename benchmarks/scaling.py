@@ -28,7 +28,10 @@ from shiyun.quatrain.task import TASK
 from shiyun.quatrain.training import train
 from shiyun.workflows.work import train_and_score
 
-SPACES = {"padding": ["none", "2-2-3", "2-3-2", "3-2-2"], "tau": [0, 0.1, 0.15, 0.2, 0.3, 0.4]}
+SPACES: dict[str, list[object]] = {
+    "padding": ["none", "2-2-3", "2-3-2", "3-2-2"],
+    "tau": [0, 0.1, 0.15, 0.2, 0.3, 0.4],
+}
 
 
 def measure(setting: Setting) -> Iterator[Row]:
@@ -54,7 +57,7 @@ def _sweep(setting: Setting, key: str, home: Path) -> None:
     shiyun("sweep", home / "sweep.yaml", f"profile={setting.profile}")
 
 
-def _bare(settings: dict[str, str], threads: int) -> None:
+def _bare(settings: dict[str, object], threads: int) -> None:
     torch.set_num_threads(threads)
     config = QuatrainConfig.resolve(settings)
     with TemporaryDirectory() as folder:

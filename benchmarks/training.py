@@ -44,7 +44,9 @@ def measure(setting: Setting) -> Iterator[Row]:
         for s in sides
     ]
     target = 3 if best_device() == "cuda" else 2
-    yield Row("a full training step, characters a second", "Bart with generate", *full, target)
+    yield Row(
+        "a full training step, characters a second", "Bart with generate", full[0], full[1], target
+    )
     share = 0.35 if best_device() == "cuda" else 0.5
     work = "warm-start steps, GFLOP a second"
     yield Row(work, "matrix products", rates["ours", "forced"], rates["ours", "peak"], share)

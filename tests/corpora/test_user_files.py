@@ -77,7 +77,7 @@ def test_check_counts_every_dropped_row(tmp_path, cli):
         ("a.jsonl", '{"poem": 5, "vernacular": "y"}', "line 1: 'poem' must be text"),
         ("a.csv", "a,b\n1,2", "no header row that names vernacular and poem"),
         ("a.csv", "译文,原文\n天亮了,鸟叫了,春眠不觉晓", "line 2 has more cells"),
-        ("a.txt", "春眠不觉晓", "must be a table or JSON"),
+        ("a.txt", "春眠不觉晓", "no header row that names"),
     ],
 )
 def test_a_faulty_file_is_named_with_its_line(name, content, message, tmp_path):

@@ -103,7 +103,7 @@ def test_two_workers_losses_add_up_to_one_workers(writer):
         losses = losses_of(
             writer.trained.model, toy.config(), Worker(rank=rank, world_size=world_size)
         )
-        terms = losses.warm_start(0) | losses.paper(0)
+        terms = losses.warm_start(0) | losses.paper(3)
         return torch.stack([loss.detach() for _, loss in terms.values()])
 
     assert torch.allclose(step(0, 2) + step(1, 2), step(0, 1), atol=1e-4)

@@ -200,7 +200,9 @@ def test_overtraining_makes_a_reciter_that_is_caught(bert_folder, tmp_path):
         "sampling.temperature": 0.3,
     }
     run = Run(tmp_path / "run", bert_folder, recipe="sft", **hard, **{"data.poems": few})
-    assert any("recites" in fault for fault in TASK.validate(run.composer, run.corpus).faults)
+    assert any(
+        "recites" in fault for fault in TASK.validate(run.composer, run.config, run.corpus).faults
+    )
     assert all(each.ended for each in run.composer.survey)
 
 
@@ -273,7 +275,9 @@ def test_spg_codes_can_be_told_apart_only_with_its_loss(bert_folder, tmp_path):
         run = Run(
             tmp_path / str(weight), bert_folder, recipe="spg", **spg, **{"sampling.poems": 60}
         )
-        accuracy[weight] = TASK.validate(run.composer, run.corpus).metrics["code_accuracy"]
+        accuracy[weight] = TASK.validate(run.composer, run.config, run.corpus).metrics[
+            "code_accuracy"
+        ]
     assert accuracy[0] < 0.7 and accuracy[2] > 0.75  # chance is 0.5, give or take 0.065
 
 

@@ -11,7 +11,7 @@ from shiyun.corpora.cleaning import Pair
 from shiyun.corpora.free_verse import Poem
 from shiyun.text.forms import LINE_WIDTH, lines_of
 
-Held = TypeVar("Held", str, Pair)
+Held = TypeVar("Held", bound=str | Pair)
 
 SPLITS = ("train", "valid", "test")
 # A share, and a most.
