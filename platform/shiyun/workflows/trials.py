@@ -1,5 +1,6 @@
 """Running a plan's trials on Ray Tune, each as a child run."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from statistics import fmean
@@ -13,7 +14,7 @@ from shiyun.core.errors import UserError
 from shiyun.core.progress import note, progress
 from shiyun.core.task import Corpus
 from shiyun.workflows.plan import Plan
-from shiyun.workflows.question import Arm
+from shiyun.workflows.question import Arm, label_of
 from shiyun.workflows.recording import Recorder, record_result
 from shiyun.workflows.search import Search
 from shiyun.workflows.staging import Staging
@@ -27,10 +28,8 @@ def trained(plan: Plan, title: str, stop_early: bool = False) -> Iterator["Trial
     first, question = plan.first, plan.question
     configs = [c for arm in plan.arms.items() for c in plan.trials_of(*arm).values()]
     params = {**first.settings(), **plan.space, "seeds": plan.options.seeds}
-    identity = (
-        question.trials,
-        [(c.model_dump(exclude={"scaling"}), plan.corpus(c).fingerprints) for c in configs],
-    )
+    each_trial = [(c.model_dump(exclude={"scaling"}), plan.corpus(c).fingerprints) for c in configs]
+    identity = question.trials, each_trial
     corpus = plan.corpus(first).fingerprints
     with workspace(title, first, params, corpus, plan.options.resume, identity) as space:
         staging = Staging(plan.task, space)
@@ -108,6 +107,8 @@ class Trials(Recorder):
         question, latest = self.plan.question, self.runs[name].latest
         metric = question.metric or f"valid/{self.finished[name].scores.valid.measure}"
         if metric not in latest:
+            if name in self.configs.get(label_of(question.baseline or {}), ()):
+                return -math.inf  # a baseline may lack the very thing that is measured
             logged = ", ".join(each for each in sorted(latest) if not each.startswith("test/"))
             raise UserError(f"{name} logged no {metric}. Choose one of {logged}, and --resume.")
         return latest[metric][1] * (-1 if question.goal == "min" else 1)
