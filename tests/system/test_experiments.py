@@ -193,6 +193,15 @@ def test_training_outlives_a_killed_train_worker_and_a_minute_without_mlflow(use
     assert same_weights(out, tmp_path / "unbroken")
 
 
+def test_ctrl_c_ends_a_run_quietly(user):
+    settings = {"name": "halted", "train.steps": 10**6}
+    process = user.start("shiyun", "train", "quatrain", *user.arguments(**settings))
+    eventually(lambda: any(run.data.metrics for run in runs_of(user.store(), "halted")))
+    process.send_signal(signal.SIGINT)
+    assert process.communicate(timeout=60)[1].endswith("carries on from here.\n")
+    assert process.returncode == 130 and runs_of(user.store(), "halted")[0].info.status == "KILLED"
+
+
 def test_other_forms_of_literature_are_ready_for_a_study(user, good_folder):
     out = user.folder / "forms"
     script = [sys.executable, "experiments/literature_forms.py"]

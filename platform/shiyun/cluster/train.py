@@ -2,7 +2,7 @@
 
 import os
 import threading
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any
 from uuid import uuid4
@@ -16,6 +16,8 @@ from shiyun.cluster.job import RETRIES, Job, OnReport, Unfinished
 from shiyun.cluster.rendezvous import OnNodeAddress
 from shiyun.core.storage import Place
 from shiyun.core.task import Corpus, Worker
+
+_ENDING_SECONDS = 20
 
 
 def run_on_workers(
@@ -57,7 +59,9 @@ def _attempt(
             with suppress(Empty):
                 on_report(reports.get(timeout=0.2))
     finally:
+        # After Ctrl-C, this makes a worker's next report fail, which ends the training.
         reports.shutdown(force=True)
+        wait([result], timeout=_ENDING_SECONDS)
     return Unfinished.because_of(error) if (error := result.exception()) else None
 
 
