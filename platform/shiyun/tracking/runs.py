@@ -55,7 +55,7 @@ class Run:
     @property
     def page(self) -> str:
         """Where the run is in the MLflow UI, after the UI's own address."""
-        return f"/#/experiments/{self._experiment}/runs/{self.id}"
+        return f"/#/experiments/{self._experiment}/runs/{self.id}?workflowType=machine_learning"
 
     @property
     def latest(self) -> dict[str, tuple[int, float]]:
