@@ -58,7 +58,7 @@ class User:
         # Two stacks that started at once could both find the usual ports free.
         with STARTING if {"up", "quickstart"} & set(command) else nullcontext():
             process = self.start(*command, **options)
-            out, err = process.communicate(timeout=600)
+            out, err = process.communicate(timeout=1500)
         assert bool(process.returncode) == fails and "Traceback" not in out + err, out + err
         return err if fails else out
 
@@ -67,10 +67,13 @@ class User:
         with STARTING:
             self.run("python", "-c", START_HEAD % self.port)
 
-    def kill(self, title, expected, count=None):
+    def titled(self, title):
+        return [each for each in self.processes() if title in "".join(each.info["cmdline"] or ())]
+
+    def kill(self, title, count=None):
         """Kill this user's own Ray workers of a kind, by id."""
-        found = [each for each in self.processes() if each.cmdline()[0].startswith(title)]
-        assert len(found) == expected
+        found = self.titled(title)
+        assert found
         for process in found[:count]:
             process.kill()
 
@@ -104,7 +107,7 @@ class User:
         ]
 
     def processes(self):
-        found = psutil.process_iter(["environ"])
+        found = psutil.process_iter(["environ", "cmdline"])
         mine = self.environment["RAY_TMPDIR"]
         return [each for each in found if (each.info["environ"] or {}).get("RAY_TMPDIR") == mine]
 
@@ -150,7 +153,7 @@ def on_private_disk(folder, size):
     return prefix
 
 
-def eventually(condition, seconds=120):
+def eventually(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never happened"

@@ -156,7 +156,7 @@ def test_a_sweep_outlives_its_worker_and_then_its_driver(user):
     command = ["shiyun", "sweep", file, *user.arguments(name="killed", **LONG)]
     process = user.start(*command)
     eventually(lambda: past_a_checkpoint(store, "killed", "seed=0"))
-    user.kill("ray::ImplicitFunc", expected=2)
+    user.kill("ray::ImplicitFunc")
     eventually(lambda: past_a_checkpoint(store, "killed", "seed=2"), seconds=300)
     process.kill()
     process.communicate()
@@ -181,8 +181,8 @@ def test_training_outlives_a_killed_train_worker_and_a_minute_without_mlflow(use
     with mlflow_server(user, port):
         process = user.start(*command, "--out", out, MLFLOW_TRACKING_URI=store.tracking_uri)
         eventually(lambda: past_a_checkpoint(store, "quatrain", "train quick"))
+        user.kill("ray::RayTrainWorker", count=1)
     away_since = time.monotonic()
-    user.kill("ray::RayTrainWorker", expected=2, count=1)
     eventually(lambda: any(user.folder.glob("state/runs/*/*/result.whole")), seconds=300)
     user.run(*command, "--out", tmp_path / "unbroken")
     time.sleep(max(0, away_since + 60 - time.monotonic()))

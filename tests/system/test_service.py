@@ -36,10 +36,6 @@ def user(tmp_path_factory, poor_folder, good_folder):
         yield user
 
 
-def replicas(user):
-    return [each for each in user.processes() if "ServeReplica" in "".join(each.cmdline())]
-
-
 def test_no_request_that_the_schema_allows_or_forbids_is_a_server_error(user):
     # There is no style model here, and its absence is rightly a 503.
     options = ["--checks", "not_a_server_error", "--exclude-path-regex", "poems|themes"]
@@ -90,7 +86,7 @@ def test_under_load_it_scales_and_changes_champion_without_dropping_a_request(us
             eventually(lambda: "quatrain@2" in served)
             user.run("shiyun", "models", "rollback")
             served.clear()
-            eventually(lambda: "quatrain@1" in served and len(replicas(user)) > 1)
+            eventually(lambda: "quatrain@1" in served and len(user.titled("ServeReplica")) > 1)
         finally:
             done.set()
     assert [each.exception() for each in clients] == [None] * 64

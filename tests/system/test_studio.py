@@ -260,7 +260,7 @@ def test_thirty_raters_at_once_and_a_killed_server_lose_nothing(user):
 
     with ThreadPoolExecutor(30) as pool:
         list(pool.map(rate, links))
-    (replica,) = (p for p in user.processes() if "ServeReplica" in "".join(p.cmdline()))
+    (replica,) = user.titled("ServeReplica")
     replica.kill()
     eventually(lambda: requests.get(f"{links[0]}/work", timeout=120).ok)
     answers = [
