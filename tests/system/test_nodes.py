@@ -22,7 +22,7 @@ import os, signal, sys
 from shiyun.cluster.head import head_environment
 os.environ.update(head_environment())
 from ray.cluster_utils import Cluster
-small = {"object_store_memory": 10**8}
+small = {"object_store_memory": 10**8, "dashboard_agent_listen_port": 0}
 cluster = Cluster(True, head_node_args={"num_cpus": 0, "dashboard_port": int(sys.argv[1]), **small})
 # In one folder, each node would unpack a job's files over those that another is running in.
 for name in "ab":
