@@ -102,6 +102,12 @@ def race(sides: Mapping[str, Callable[[], Works]], repeats: int) -> dict[tuple[s
     return rates
 
 
+def alone(work: Callable[[], object]) -> Figures:
+    """The seconds that it takes once, and the peak memory of its process."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return Figures([pool.submit(seconds, work).result()], pool.submit(_peak_mb).result())
+
+
 def seconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
@@ -117,8 +123,12 @@ def _set_up(side: Callable[[], Works]) -> list[str]:
 def _timed(work: str) -> tuple[float, int]:
     started = time.perf_counter()
     count = _works[work]()
+    return count / (time.perf_counter() - started), _peak_mb()
+
+
+def _peak_mb() -> int:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return count / (time.perf_counter() - started), peak >> (20 if sys.platform == "darwin" else 10)
+    return peak >> (20 if sys.platform == "darwin" else 10)
 
 
 def _folder(model: str, task: str) -> Path:

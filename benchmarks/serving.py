@@ -43,6 +43,7 @@ def measure(setting: Setting) -> Iterator[Row]:
             serve.run(serve.deployment(Plain).bind(folder), name="plain", route_prefix="/plain")
             for route in _REQUESTS:
                 post_all(url + route, bodies[:2], CLIENTS)
+            alone = [each.seconds for each in post_all(url + "/v1/quatrains", bodies[:16], 1)]
             for _ in range(setting.repeats):
                 for route, count in _REQUESTS.items():
                     started = perf_counter()
@@ -59,3 +60,4 @@ def measure(setting: Setting) -> Iterator[Row]:
     )
     yield Row(f"HTTP with {CLIENTS} clients, quatrains a second", peer, our_rate, rate, 3)
     yield Row(f"HTTP with {CLIENTS} clients, p99 seconds", peer, our_tail, tail, 1, at_most=True)
+    yield Row("HTTP with one client, seconds", None, Figures(alone))

@@ -24,7 +24,7 @@ from shiyun.style.prompts import Prompt, text_ids
 from shiyun.style.task import TASK
 
 BETAS = (0.03, 0.1, 0.3, 1.0)
-PAIRS, TOKENS, CLIENTS = 16, 48, 8
+PAIRS, TOKENS, CLIENTS = 32, 48, 8
 
 
 def measure(setting: Setting) -> Iterator[Row]:
@@ -40,20 +40,22 @@ def measure(setting: Setting) -> Iterator[Row]:
 
 def ours(folder: Path) -> Works:
     keep_freed_memory()
-    model = TASK.load(folder).trained.model
+    trained = TASK.load(folder).trained
+    model = trained.model
     pairs, worker = _pairs(model), Worker(device=best_device())
 
     def align(betas: Sequence[float]) -> int:
-        for pair, both in zip(pairs, score_sides(model, pairs), strict=True):
+        configs = [StyleConfig.resolve({"model.base": str(folder), "beta": b}) for b in betas]
+        for pair, both in zip(pairs, score_sides(model, pairs, configs[0]), strict=True):
             pair.ref_chosen_logps, pair.ref_rejected_logps = both
-        for beta in betas:
-            config = StyleConfig.resolve({"model.base": str(folder), "beta": beta})
+        for config in configs:
             policy = replace(model, network=deepcopy(model.network))
             dpo.optimise(policy, PairSet(pairs=pairs, dropped={}), config, worker)
         return len(pairs) * len(betas)
 
     def compose() -> int:
-        draws = [Draw(model.prompt_ids(Prompt()), seed, TOKENS) for seed in range(CLIENTS)]
+        prompt, manner = model.prompt_ids(Prompt()), trained.card.sampling.manner
+        draws = [Draw(prompt, seed, TOKENS, **manner) for seed in range(CLIENTS)]
         return sum(len(model.decode(ids)) for ids in model.sample(draws))
 
     return {"run": partial(align, BETAS[:1]), "sweep": partial(align, BETAS), "compose": compose}

@@ -1,4 +1,4 @@
-"""What users wait for at the command line."""
+"""What users wait for at the command line and in Python."""
 
 import json
 import subprocess
@@ -7,13 +7,16 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 
-from benchmarks.race import Figures, Row, Setting, seconds
+from benchmarks.race import Figures, Row, Setting, alone, seconds
 from benchmarks.stack import own_home, services, shiyun
 from shiyun.core.tables import write_csv
+from shiyun.core.task import Worker
 from shiyun.corpora.free_verse import general_verse
 from shiyun.corpora.prose import starter_prose
 from shiyun.corpora.tang_song import tang_song
+from shiyun.quatrain.task import TASK
 from shiyun.text.forms import lines_of, punctuate
 
 TEXT = "雨停了，月亮从山后升起来，照着空无一人的小桥。"
@@ -33,6 +36,11 @@ def measure(setting: Setting) -> Iterator[Row]:
             bare.values.append(seconds(partial(subprocess.run, command, check=True)))
         yield Row(f"{work}, seconds", f"import {library}", ours, bare, target, at_most=True)
 
+    writer, paragraphs = TASK.load(setting.quatrain_folder), _paragraphs()
+    for count in (1, 256):
+        times = (seconds(partial(writer.write_all, paragraphs[:count])) for _ in range(4))
+        yield Row(f"write_all in Python, {count}, seconds", None, Figures(list(times)[1:]))
+
     with own_home() as home:
         yield _once("data fetch, from the downloaded files", partial(shiyun, "data", "fetch"))
         yield _once("data fetch, cached", partial(shiyun, "data", "fetch"))
@@ -41,7 +49,7 @@ def measure(setting: Setting) -> Iterator[Row]:
         yield _once(f"score, {PARAGRAPHS:,} poems", partial(shiyun, "score", file, "--json"))
         file = _lines(home / "verse.jsonl", [json.dumps({"poem": p.text}) for p in general_verse()])
         yield _once("imagery, 1,008 poems", partial(shiyun, "imagery", file))
-        file = _lines(home / "prose.txt", _paragraphs())
+        file = _lines(home / "prose.txt", paragraphs)
         yield _once(
             f"write --file, {PARAGRAPHS:,}", partial(shiyun, "write", "--file", file, *model)
         )
@@ -50,11 +58,15 @@ def measure(setting: Setting) -> Iterator[Row]:
             f"study report, {ANSWERS:,} answers", partial(shiyun, "study", "report", "large")
         )
         yield _once("up, and down again", _up_and_down)
-        usual, large = (
-            _once("", partial(shiyun, "data", "fetch", f"data.poems={_poems(home, count)}")).ours
-            for count in (100_000, 1_000_000)
-        )
-        yield Row("preparing a million poems, seconds", "100,000", large, usual, 10, at_most=True)
+        usual, large = (alone(partial(_get_ready, _poems(home, n))) for n in (100_000, 1_000_000))
+        work = "from a file of a million poems to a model of one step, seconds"
+        yield Row(work, "100,000", large, usual, 10, at_most=True)
+
+
+def _get_ready(poems: Path) -> None:
+    config = TASK.config.resolve({"data.poems": poems, "train.steps": 1, "train.warm_share": 1})
+    with TemporaryDirectory() as folder:
+        TASK.train(config, TASK.prepare(config), Path(folder, "model"), Worker())
 
 
 def _once(work: str, run: Callable[[], object]) -> Row:

@@ -28,9 +28,9 @@ def test_the_real_corpus_is_clean_and_its_splits_do_not_leak(request, monkeypatc
     assert len(set(corpus.poems)) == len(corpus.poems) > 90_000
     assert len(corpus.halves) > 150_000
     assert min(len(corpus.valid), len(corpus.test)) > 240
-    assert {form_of(poem) for poem in corpus.poems + corpus.halves} == {"qijue", "wujue"}
+    assert {form_of(poem) for poem in corpus.verse} == {"qijue", "wujue"}
     held_out = verse_lines([pair.poem for pair in corpus.valid + corpus.test] + toy.CLASSICS)
-    assert held_out.isdisjoint(verse_lines(corpus.poems + corpus.halves))
+    assert held_out.isdisjoint(verse_lines(corpus.verse))
     assert set("".join(corpus.poems)).isdisjoint("疎簷劒隠鴈徧風雲□")
     tang = [poem for poem in corpus.poems[:9000] if form_of(poem) == "qijue"]
     assert fmean(map(rhymes, tang)) > 0.94
@@ -51,7 +51,7 @@ def test_one_shared_line_keeps_a_text_out_in_any_script(tmp_path):
             valid=toy.write_pairs(tmp_path / "valid.jsonl", [validated, tested]),
         )
     )
-    assert corpus.poems == [poems[0], *poems[3:]]
+    assert list(corpus.poems) == [poems[0], *poems[3:]]
     assert (corpus.prose, corpus.valid, corpus.test) == (prose[1:], [validated], [tested])
 
 

@@ -113,7 +113,7 @@ def test_a_dataset_is_read_by_its_name_or_from_its_folder(tmp_path, monkeypatch)
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "gbk", "utf-16"]),
     delimiter=st.sampled_from(",\t;"),
     ending=st.sampled_from(["\n", "\r\n"]),
-    header=st.sampled_from(["poem", "POEM", " 正文 ", "Text"]),
+    header=st.sampled_from(["poem", "POEM", " 正文 ", "Text", "詩句"]),
     title=st.sampled_from([[], ["唐诗选"]]),
     marks=st.sampled_from(["，。", ",.", "\n\n"]),
 )

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from shiyun.studies.designs import DESIGNS, Answer, Entry, Vote
+from shiyun.studies.exchange import read_cases
 from shiyun.studies.reliability import agreement, reliability
 from shiyun.studies.report import StudyReport
 from shiyun.studies.store import Rater, Study
@@ -143,3 +144,16 @@ def test_reliability_of_any_table(cli, tmp_path, content):
         "line 2: 'good' is not a number"
         in cli("study", "reliability", tmp_path / "table.csv").error
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("cases.csv", "id,a,b\n7,1,2\n8,3,"),
+        ("cases.jsonl", '{"id": 7, "a": 1, "b": 2}\n{"a": 3, "id": 8}'),
+        ("cases.json", "[[1, 2], [3, null]]"),
+    ],
+)
+def test_cases_are_the_same_in_any_format(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    np.testing.assert_array_equal(read_cases(tmp_path / name), [[1, 2], [3, np.nan]])

@@ -34,6 +34,16 @@ try:
 finally:
     cluster.shutdown()
 """
+LOOK_AT_A_CORPUS = """
+from shiyun.core.environment import stay_local
+stay_local()
+import ray
+from shiyun.cluster.connection import connected
+from shiyun.corpora.packed import Packed
+look = ray.remote(lambda texts: (texts[1], texts.array.flags.writeable))
+with connected():
+    print(ray.get(look.remote(ray.put(Packed(["白日依山尽", "黄河入海流"] * 10_000)))))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +85,11 @@ def test_storage_on_one_node_is_refused(user):
         assert message in refusal and "SHIYUN_STORAGE" in refusal
     refusal = user.run(*command, "scaling.workers=3", fails=True, RAY_ADDRESS=user.address)
     assert "needs 3 CPU(s), and the cluster has 2" in refusal
+
+
+def test_workers_read_the_corpus_from_shared_memory(user):
+    seen = user.run(sys.executable, "-c", LOOK_AT_A_CORPUS, RAY_ADDRESS=user.address)
+    assert "('黄河入海流', False)" in seen
 
 
 def test_an_edited_script_and_a_local_corpus_are_swept_and_the_winner_served(user, tmp_path):

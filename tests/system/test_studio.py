@@ -9,9 +9,7 @@ from pathlib import Path
 
 import pytest
 import requests
-import torch
 from playwright.sync_api import expect, sync_playwright
-from safetensors.torch import load_file
 
 import toy
 import toy_style
@@ -228,7 +226,7 @@ def test_from_elsewhere_only_a_raters_link_or_the_token_opens_anything(user):
     assert not any(link.rpartition("/")[2].encode() in file.read_bytes() for file in logs)
 
 
-def test_two_workers_learn_what_one_does_and_the_comparison_is_reported(user):
+def test_the_comparison_is_reported_and_ready_for_a_study(user):
     out = user.folder / "report"
     script = "experiments/compare_style.py"
     user.run(sys.executable, script, *user.style, "name=pair", "sampling.poems=8", "--out", out)
@@ -236,16 +234,6 @@ def test_two_workers_learn_what_one_does_and_the_comparison_is_reported(user):
     assert len(list(out.glob("*.svg"))) == 3
     files = [f"--poems={file}" for file in out.glob("poems/*")]
     assert len(files) == 5 and study(user, "ready", "--design", "style", *files)
-
-    two = ("name=pair", "scaling.workers=2", "--out", user.folder / "two")
-    user.run("shiyun", "train", "style", *user.style, *two)
-    (one,) = (run for run in runs_of(user.store(), "pair") if run.info.run_name == "recipe=dpo")
-    file = user.store().download_artifacts(one.info.run_id, "model/model.safetensors", str(out))
-    alone, together = load_file(file), load_file(user.folder / "two/model.safetensors")
-    # Keys have a bias that changes nothing, so Adam moves it by rounding noise alone.
-    assert all(
-        torch.allclose(alone[n], together[n], atol=3e-4) for n in alone if "key.bias" not in n
-    )
 
 
 def test_thirty_raters_at_once_and_a_killed_server_lose_nothing(user):

@@ -3,13 +3,12 @@
 import os
 import threading
 from concurrent.futures import Future, wait
-from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
 import ray.train
 from ray.train.torch import TorchTrainer, get_device
-from ray.util.queue import Empty, Queue
+from ray.util.queue import Queue
 
 from shiyun.cluster.capacity import Allotment
 from shiyun.cluster.job import RETRIES, Job, OnReport, Unfinished
@@ -24,7 +23,7 @@ def run_on_workers(
     job: Job, corpus: Corpus, allotment: Allotment, scratch: Place, on_report: OnReport
 ) -> Unfinished | None:
     """Train's own retries would also repeat a run that diverged, so they are left off."""
-    os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.2")
+    os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "1")
     given = {"job": job, "corpus": ray.put(corpus), "cpus": allotment.cpus}
     for _ in range(1 + RETRIES):
         unfinished = _attempt(given, allotment, scratch, on_report)
@@ -54,15 +53,21 @@ def _attempt(
         ),
     )
     result = _fit_in_background(trainer)
+    result.add_done_callback(lambda _: _close(reports))
     try:
-        while not (result.done() and reports.empty()):
-            with suppress(Empty):
-                on_report(reports.get(timeout=0.2))
+        # Polling would take a core from the workers several times a second.
+        for report in iter(reports.get, None):
+            on_report(report)
     finally:
         # After Ctrl-C, this makes a worker's next report fail, which ends the training.
         reports.shutdown(force=True)
         wait([result], timeout=_ENDING_SECONDS)
     return Unfinished.because_of(error) if (error := result.exception()) else None
+
+
+def _close(reports: Queue) -> None:
+    if reports.actor:
+        reports.put(None)
 
 
 def _this_node() -> dict[str, str]:

@@ -22,6 +22,10 @@ def training_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def trains_in_bf16(precision: str, device: torch.device) -> bool:
+    return precision == "auto" and training_dtype(device) == torch.bfloat16
+
+
 def keep_freed_memory() -> None:
     """Stop glibc from returning each step's tensors to the kernel, only to fault them in again."""
     if platform.libc_ver()[0] == "glibc":

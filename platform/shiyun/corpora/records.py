@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,8 +12,10 @@ from shiyun.core.errors import UserError
 from shiyun.core.files import read_text
 from shiyun.corpora.hub import dataset_rows, is_dataset
 from shiyun.corpora.sheets import parquet_rows, readings
+from shiyun.text.characters import simplify
 
-_TABLES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".parquet")
+_STRUCTURED = (".json", ".jsonl", ".parquet")
+_TABLES = (".csv", ".tsv", ".xlsx", *_STRUCTURED)
 SUFFIXES = (".txt", *_TABLES)
 
 # The names that a field may go by, in lower case, the likeliest first.
@@ -28,6 +31,11 @@ FIELD_NAMES = {
     "form": ("literature", "form", "体裁"),
     "rater": ("rater", "评分人", "评审"),
     "group": ("group", "组别"),
+    "system": ("system", "系统", "模型"),
+    "system_b": ("system_b", "系统b", "模型b"),
+    "poem_b": ("poem_b", "诗b"),
+    "choice": ("choice", "选择"),
+    "comment": ("comment", "备注", "评语"),
 }
 _ANY_TEXT = ("text", "content", "正文", "内容", "文本")
 
@@ -69,6 +77,18 @@ def read_records(path: Path, fields: Sequence[str]) -> Iterator[Record]:
                     yield Record(place, (line,), {})
             case _:
                 yield from _table(file, fields)
+
+
+def read_cells(file: Path) -> list[tuple[str, list[str]]]:
+    """Every row of a table whose columns are not known beforehand, after any header."""
+    if file.suffix.lower() not in _STRUCTURED and not is_dataset(file):
+        return max(map(list, readings(file)), key=lambda rows: sum(len(row) for _, row in rows))
+    records = list(read_records(file, []))
+    names = list(dict.fromkeys(name for record in records for name in record.cells))
+    rows = [(each.place, [each.cells.get(name) for name in names]) for each in records]
+    header = [(str(file), names)] if any(isinstance(name, str) for name in names) else []
+    texts = [(at, ["" if cell is None else str(cell) for cell in row]) for at, row in header + rows]
+    return [(place, row) for place, row in texts if "".join(row).strip()]
 
 
 def is_plain_text(file: Path, field: str) -> bool:
@@ -141,13 +161,20 @@ def _names_of(field: str) -> tuple[str, ...]:
 
 
 def _column(names: Sequence[str], wanted: Sequence[str]) -> str | None:
-    spelled = {name.strip().lower(): name for name in names}
+    spelled = {_plainly(name): name for name in names}
     return next((spelled[name] for name in wanted if name in spelled), None)
+
+
+@lru_cache(maxsize=1024)
+def _plainly(name: str) -> str:
+    return simplify(name).strip().lower()
 
 
 def _pick(place: str, row: Any, fields: Sequence[str]) -> Record:
     if not isinstance(row, dict):
-        row = {fields[0]: row}
+        row = (
+            {fields[0]: row} if fields else dict(enumerate(row if isinstance(row, list) else [row]))
+        )
     values = []
     for field, column in zip(fields, _columns(list(row), fields), strict=True):
         if column is None:

@@ -5,6 +5,7 @@ from functools import cached_property
 from random import Random
 
 from shiyun.corpora.cleaning import Pair
+from shiyun.corpora.packed import Picked
 from shiyun.quatrain.config import QuatrainConfig
 from shiyun.quatrain.data import QuatrainCorpus
 from shiyun.quatrain.expansion import Expander
@@ -24,13 +25,14 @@ class Batches:
     def __init__(self, config: QuatrainConfig, corpus: QuatrainCorpus) -> None:
         self._seed, self._size = config.seed, config.train.batch
         self._last_pool = (config.train.steps - 1) // POOL
-        shuffle = self.random("order").sample
-        self._all_poems = [
-            poem for part in (corpus.poems, corpus.halves) for poem in shuffle(part, len(part))
-        ]
-        self._poems: dict[Form, list[str]] = {form: [] for form in LINE_WIDTH}
-        for poem in self._all_poems:
-            self._poems[form_of(poem) or "qijue"].append(poem)
+        shuffle, verse = self.random("order").sample, corpus.verse
+        parts = range(len(corpus.poems)), range(len(corpus.poems), len(verse))
+        order = [row for part in parts for row in shuffle(part, len(part))]
+        forms = list(map(form_of, verse))
+        self._all_poems = Picked(verse, order)
+        self._poems = {
+            form: Picked(verse, [row for row in order if forms[row] == form]) for form in LINE_WIDTH
+        }
         self._prose, self._pairs = sorted(corpus.prose, key=len), corpus.pairs
         self._pool: tuple[int, list[Expansions]] = (-1, [])
 

@@ -81,6 +81,7 @@ class Training(Section):
     optimizer: Literal["muon", "adam"] = "muon"
     embeddings: Literal["contexts", "random"] = "contexts"
     precision: Literal["auto", "fp32"] = "auto"
+    compile: bool = False
     reverse_every: PositiveInt = 8
     translate_every: PositiveInt = 4
     validations: PositiveInt = 6
@@ -104,6 +105,7 @@ class QuatrainConfig(RunConfig):
     alpha2: Weight = 0.1
     alpha3: Weight = 0.1
     tau: Share = 0.2
+    repetition: Literal["excess", "signed"] = "excess"
     decoding: Literal["default", "plain"] = "default"
     data: Data = Data()
     model: Shape = Shape()
@@ -137,7 +139,8 @@ PROFILES: dict[str, dict[str, Any]] = {
         "model.feed_forward": 640,
         "model.encoder_layers": 3,
         "train.steps": 5600,
-        "train.warm_share": 0.84,
+        "train.warm_share": 0.87,
+        "train.reverse_every": 4,
         "train.batch": 64,
         "train.paper_batch": 16,
         "train.learning_rate": 0.004,
@@ -156,6 +159,7 @@ PROFILES: dict[str, dict[str, Any]] = {
         "train.batch": 256,
         "train.paper_batch": 64,
         "train.learning_rate": 0.001,
+        "train.compile": True,
         "checkpoint_every": 1000,
     },
 }
@@ -164,6 +168,7 @@ PAPER_RECIPE: dict[str, Any] = {
     "alpha1": 1.0,
     "alpha2": 1.0,
     "alpha3": 1.0,
+    "repetition": "signed",
     "decoding": "plain",
     "model.shared_positions": True,
     "model.copy_head": False,

@@ -1,5 +1,6 @@
 """The corpus of a quatrain run: what is trained on, and what is kept away from training."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from shiyun.core.errors import UserError
 from shiyun.core.progress import note
 from shiyun.corpora.cleaning import Pair, usable
+from shiyun.corpora.packed import Joined, Packed
 from shiyun.corpora.prose import book_prose, starter_prose
 from shiyun.corpora.splits import fingerprint, hold_out, quotes, verse_lines
 from shiyun.corpora.tang_song import regulated_halves, tang_song
@@ -17,14 +19,18 @@ from shiyun.text.forms import lines_of
 
 @dataclass(frozen=True)
 class QuatrainCorpus:
-    poems: list[str]
-    halves: list[str]  # of eight-line regulated poems
+    poems: Sequence[str]
+    halves: Sequence[str]  # of eight-line regulated poems
     prose: list[str]
     # With no parallel text at all, these are held-out poems with an empty vernacular.
     valid: list[Pair]
     test: list[Pair]
     # The only parallel text that is trained on: the user's own, if they ask for that.
     pairs: list[Pair] = field(default_factory=list)
+
+    @property
+    def verse(self) -> Sequence[str]:
+        return Joined(self.poems, self.halves)
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
@@ -63,8 +69,8 @@ def prepare_corpus(data: Data) -> QuatrainCorpus:
     excluded |= verse_lines(pair.poem for pair in valid)
     translations = {pair.vernacular for pair in valid + test}
     corpus = QuatrainCorpus(
-        poems=[poem for poem in poems if excluded.isdisjoint(lines_of(poem))],
-        halves=[half for half in halves if excluded.isdisjoint(lines_of(half))],
+        poems=Packed([poem for poem in poems if excluded.isdisjoint(lines_of(poem))]),
+        halves=Packed([half for half in halves if excluded.isdisjoint(lines_of(half))]),
         prose=[text for text in prose if text not in translations and not quotes(text, excluded)],
         valid=valid,
         test=test,
@@ -83,7 +89,7 @@ def prepare_corpus(data: Data) -> QuatrainCorpus:
         if not texts:
             raise UserError(f"Nothing is left of the {name} once held-out poems are kept out.")
     note(
-        f"{len(corpus.poems + corpus.halves):,} quatrains and {len(corpus.prose):,} paragraphs "
+        f"{len(corpus.verse):,} quatrains and {len(corpus.prose):,} paragraphs "
         f"to train on, {len(valid):,} poems to validate on and {len(test):,} to test on."
     )
     return corpus

@@ -54,10 +54,10 @@ class Head(nn.Module):
         of_inputs = generated.gather(-1, columns)
         copies = self._copies(states, source, of_inputs, used, last)
         # A character that is in the input several times gains the weight of all its places.
-        alike = (columns[:, :1].mT == columns[:, :1]).float()
-        peak = copies.amax(-1, keepdim=True).clamp(min=0)
-        with torch.autocast(states.device.type, enabled=False):
-            gained = ((copies - peak).exp() @ alike).log() + peak
+        firsts = self._pointed(source).firsts.expand_as(used)
+        peak = copies.amax(-1, keepdim=True).clamp_(min=0)
+        pooled = torch.zeros_like(copies).scatter_add_(-1, firsts, (copies - peak).exp_())
+        gained = pooled.gather(-1, firsts).log_().add_(peak)
         generated.scatter_(-1, columns, torch.logaddexp(of_inputs, gained))
         return generated.sub_(functional.softplus(copies.logsumexp(-1, keepdim=True)))
 
@@ -83,7 +83,8 @@ class Head(nn.Module):
             assert self.copy_head is not None
             columns = self._columns(source.ids)[:, None]
             barred = (columns == 0) | (source.ids == UNKNOWN_ID)[:, None]
-            source.pointed = Pointed(self.copy_head.keys(source.states), columns, barred)
+            firsts = (columns.mT == columns).max(-1).indices[:, None]
+            source.pointed = Pointed(self.copy_head.keys(source.states), columns, barred, firsts)
         return source.pointed
 
     def _columns(self, ids: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """Pre-norm Transformer layers with rotary positions and fused attention."""
 
+import functools
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 import torch
@@ -14,7 +14,7 @@ from shiyun.quatrain.config import Shape
 Rotation = tuple[Tensor, Tensor]
 
 
-@lru_cache(maxsize=1024)
+@functools.cache  # a CUDA graph points into what it has been given
 @torch.inference_mode(False)  # or training could not use what decoding has cached
 def positions(
     start: int, stop: int, head_width: int, dtype: torch.dtype, device: torch.device
@@ -48,6 +48,7 @@ class Pointed(NamedTuple):
     keys: Tensor  # [batch, inputs, pointer width]
     columns: Tensor  # [batch, 1, inputs], in the head that is writing
     barred: Tensor  # [batch, 1, inputs], true where a character cannot be copied
+    firsts: Tensor  # [batch, 1, inputs], the first place of each one's character
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """How a decoder's sequence is laid out: which positions it chooses, and which the form fixes."""
 
+from functools import cache
 from itertools import pairwise
 from typing import Literal
 
@@ -22,6 +23,13 @@ SLOTS = len(_FIRST_SLOT) * _SLOTS_PER_KIND
 _ANY_CHARACTER = "诗"
 
 
+@cache
+@torch.inference_mode(False)  # or training could not use what decoding has cached
+def _constant(values: tuple[int, ...], device: torch.device) -> Tensor:
+    """Sent to a GPU once, since each copy makes the host wait for it."""
+    return torch.tensor(values, device=device)
+
+
 class VerseLayout:
     """Pads and punctuation are real positions, computed and attended to, but never predicted.
 
@@ -38,17 +46,18 @@ class VerseLayout:
         self.order = np.arange(self.length).reshape(4, -1)[:, ::direction].flatten()
         line = pad(punctuate(_ANY_CHARACTER * self.length), schema).partition(LINE_ENDS[0])[0]
         pattern = START + "".join(line[::direction] + mark for mark in LINE_ENDS)
-        self._places = [place for place, char in enumerate(pattern) if char == _ANY_CHARACTER]
-        self._pattern = vocabulary.encode([pattern[: self._places[-1]]])
+        self._places = tuple(place for place, char in enumerate(pattern) if char == _ANY_CHARACTER)
+        self._pattern = tuple(vocabulary.ids(pattern[: self._places[-1]]).tolist())
         self._runs = list(pairwise([0, *self._places]))
 
     def slots(self, start: int, stop: int, device: torch.device) -> Tensor:
-        return torch.arange(start, stop, device=device) + _FIRST_SLOT[self.form]
+        first = _FIRST_SLOT[self.form]
+        return _constant(tuple(range(first + start, first + stop)), device)
 
     def teacher_forcing(self, targets: Tensor) -> tuple[Tensor, Tensor | slice]:
         """The decoder's whole input, and the positions that each predict a target."""
-        places = torch.tensor(self._places, device=targets.device)
-        inputs = self._pattern.to(targets.device).repeat(len(targets), 1)
+        places = _constant(self._places, targets.device)
+        inputs = _constant(self._pattern, targets.device).repeat(len(targets), 1)
         inputs[:, places[:-1]] = targets[:, :-1]
         return inputs, places - 1
 
@@ -61,7 +70,7 @@ class VerseLayout:
     def next_inputs(self, written: Tensor) -> Tensor:
         """The last character written and the fixed run after it, which are fed in one step."""
         start, stop = self._runs[written.size(1)]
-        inputs = self._pattern[:, start:stop].to(written.device).repeat(len(written), 1)
+        inputs = _constant(self._pattern[start:stop], written.device).repeat(len(written), 1)
         if written.size(1):
             inputs[:, 0] = written[:, -1]
         return inputs
@@ -73,11 +82,11 @@ class ProseLayout:
     language: Language = "prose"
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._start = vocabulary.encode([START])
+        self._start = tuple(vocabulary.ids(START).tolist())
 
     def slots(self, start: int, stop: int, device: torch.device) -> Tensor:
-        places = torch.arange(start, stop, device=device) // 2
-        return places.clamp(max=_SLOTS_PER_KIND - 1) + _FIRST_SLOT["prose"]
+        places = (min(place // 2, _SLOTS_PER_KIND - 1) for place in range(start, stop))
+        return _constant(tuple(place + _FIRST_SLOT["prose"] for place in places), device)
 
     def teacher_forcing(self, targets: Tensor) -> tuple[Tensor, Tensor | slice]:
         return torch.cat([self.next_inputs(targets[:, :0]), targets[:, :-1]], 1), slice(None)
@@ -88,7 +97,7 @@ class ProseLayout:
     def next_inputs(self, written: Tensor) -> Tensor:
         if written.size(1):
             return written[:, -1:]
-        return self._start.to(written.device).expand(len(written), 1)
+        return _constant(self._start, written.device).expand(len(written), 1)
 
 
 Layout = VerseLayout | ProseLayout

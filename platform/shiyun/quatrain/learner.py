@@ -7,7 +7,8 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file, save_file
 
-from shiyun.core.hardware import training_dtype
+from shiyun.core.hardware import trains_in_bf16
+from shiyun.quatrain.acceleration import compile_layers
 from shiyun.quatrain.codec import Codec
 from shiyun.quatrain.config import QuatrainConfig
 from shiyun.quatrain.data import QuatrainCorpus
@@ -41,7 +42,10 @@ class Learner:
         else:
             _initialise(model, vocabulary, config, corpus)
         model.to(device)
-        dtype = training_dtype(model.device) if config.train.precision == "auto" else torch.float32
+        if config.train.compile:
+            compile_layers(model)
+        lowered = trains_in_bf16(config.train.precision, model.device)
+        dtype = torch.bfloat16 if lowered else torch.float32
         optimizer, step = Optimizer(model, config.train, dtype), 0
         if saved:
             optimizer.restore(load_file(saved / _OPTIMIZER, device=device))
@@ -62,7 +66,7 @@ class Learner:
 def _initialise(
     model: Translator, vocabulary: Vocabulary, config: QuatrainConfig, corpus: QuatrainCorpus
 ) -> None:
-    verse = corpus_ids(vocabulary, corpus.poems + corpus.halves)
+    verse = corpus_ids(vocabulary, corpus.verse)
     if config.train.embeddings == "contexts":
         initialise_embeddings(model, vocabulary, verse, corpus_ids(vocabulary, corpus.prose))
     if prior := model.verse.head.pair_prior:

@@ -9,13 +9,14 @@ import torch
 from torch import Tensor
 
 from shiyun.core.task import Worker
+from shiyun.quatrain.acceleration import GraphedTranslation
 from shiyun.quatrain.batches import Batches
 from shiyun.quatrain.codec import Codec, Kind, language_of
 from shiyun.quatrain.config import QuatrainConfig, weight_at
 from shiyun.quatrain.model import Translator
 from shiyun.quatrain.noise import corrupt
 from shiyun.quatrain.objectives import negative_log_likelihood, repetition_loss
-from shiyun.quatrain.sampling import LONGEST_PROSE, translate
+from shiyun.quatrain.sampling import LONGEST_PROSE, translate, translate_ids
 from shiyun.quatrain.vocabulary import FILLER_ID
 from shiyun.scoring.repetition import repetition_ratio
 from shiyun.text.forms import Form
@@ -52,6 +53,10 @@ class Losses:
     ) -> None:
         self._model, self._codec, self._batches = model, codec, batches
         self._config, self._worker = config, worker
+        # An LSTM asks the GPU for its inputs' lengths, which a graph cannot do.
+        graphed = config.train.compile and config.model.layers == "transformer"
+        on_gpu = model.device.type == "cuda"
+        self._translate_ids = GraphedTranslation() if graphed and on_gpu else translate_ids
         # The first of the steps that were last translated for, and what each of them gets.
         self._translated: tuple[int, list[_Translated]] = (-1, [])
 
@@ -61,9 +66,10 @@ class Losses:
         prose, poems = (list(texts) for texts in zip(*batch.pairs, strict=True))
         terms = {"expansion": (1.0, self._mean(self._mine(prose), poems, ("prose", batch.form)))}
         if step % training.reverse_every == 0:
-            count = training.paper_batch
-            sources = self._codec.readable(self._mine(poems[:count]), batch.form)
-            reverse = self._mean(sources, prose[:count], (batch.form, "prose"))
+            # The longest, as the shortest give only a poem's opening and would teach stopping there.
+            longest = slice(-training.paper_batch, None)
+            sources = self._codec.readable(self._mine(poems[longest]), batch.form)
+            reverse = self._mean(sources, prose[longest], (batch.form, "prose"))
             terms["reverse_expansion"] = _REVERSE_WEIGHT, reverse
         return terms
 
@@ -118,10 +124,13 @@ class Losses:
     def _repetition(self, batch: _Translated) -> Tensor:
         """Equation 5, on the prose that was sampled for back-translation."""
         sources = self._codec.readable(self._mine(batch.poems), batch.form)
-        samples = self._codec.targets(batch.poems_as_prose, "prose").to(self._model.device)
+        samples = self._model.send(self._codec.targets(batch.poems_as_prose, "prose"))
         ratios = torch.tensor([repetition_ratio(text) for text in batch.poems_as_prose])
+        if self._config.repetition == "excess":
+            # Rewarded below τ too, the model learns to copy one line and stop.
+            ratios = ratios.clamp(min=self._config.tau)
         scores = self._score(sources, samples, (batch.form, "prose"))
-        total = repetition_loss(scores, samples, ratios.to(scores), self._config.tau)
+        total = repetition_loss(scores, samples, self._model.send(ratios), self._config.tau)
         return total / len(batch.poems)
 
     def _translate_ahead(self, step: int) -> list[_Translated]:
@@ -135,7 +144,7 @@ class Losses:
         chances = torch.rand(count, LONGEST_PROSE, generator=torch.Generator().manual_seed(seed))
         # Rows are dealt to the steps in turn, so a step's rows are every `steps`-th.
         mine = [row for row in range(count) if row // steps % worker.world_size == worker.rank]
-        into = partial(translate, self._model, self._codec)
+        into = partial(translate, self._model, self._codec, by=self._translate_ids)
         as_prose = into([poems[row] for row in mine], (form, "prose"), chances[mine])
         as_poems = into([paragraphs[row] for row in mine], ("prose", form))
         parts = poems, as_prose, paragraphs, as_poems
@@ -146,7 +155,7 @@ class Losses:
     ) -> Tensor:
         """The loss of writing this worker's share of `texts`, over the tokens of them all."""
         targets = self._codec.targets(texts, kinds[1])
-        mine = self._mine(targets).to(self._model.device)
+        mine = self._model.send(self._mine(targets))
         total = negative_log_likelihood(self._score(my_sources, mine, kinds), mine)
         return total / int((targets != FILLER_ID).sum())
 

@@ -52,12 +52,16 @@ class Translator(nn.Module):
     def device(self) -> torch.device:
         return self.embedding.weight.device
 
+    def send(self, tensor: Tensor) -> Tensor:
+        """To the model's device, without waiting for what a GPU still has to do."""
+        return tensor.to(self.device, non_blocking=True)
+
     def side(self, language: Language) -> Side:
         return self.prose if language == "prose" else self.verse
 
     def encode(self, ids: Tensor, language: Language) -> Source:
         side = self.side(language)
-        ids = ids.to(self.device)
+        ids = self.send(ids)
         present = ids != FILLER_ID
         # How far through the text a character is says which line it belongs to.
         progress = (present.cumsum(1) - 1) * _PROGRESS_STEPS // present.sum(1, keepdim=True)
@@ -73,7 +77,7 @@ class Translator(nn.Module):
 
     def score(self, source: Source, targets: Tensor, layout: Layout) -> Tensor:
         """The log-probability [batch, outputs] of each target id, given those before it."""
-        targets = targets.to(self.device)
+        targets = self.send(targets)
         inputs, predicting = layout.teacher_forcing(targets)
         states = self._decode(source, inputs, layout, predicting)
         head, previous = self.side(layout.language).head, layout.previous(targets[:, :-1])

@@ -1,6 +1,6 @@
 """Quick, plain translation: one hypothesis a row. It feeds back-translation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -15,30 +15,21 @@ TEMPERATURE = 0.7
 _SAMPLED_FROM = 16
 
 
-@torch.inference_mode()
-def translate(
+def translate_ids(
     model: Translator,
     codec: Codec,
-    texts: Sequence[str],
     kinds: tuple[Kind, Kind],
+    loops: bool,
+    ids: Tensor,
     chances: Tensor | None = None,
-    loops: bool = False,
-) -> list[str]:
-    """Translate from the first kind to the second.
-
-    Decoding is greedy, or is sampled by `chances` [texts, LONGEST_PROSE], uniform in [0, 1). With
-    chances of its own, a text's sample does not depend on its batch or worker. Greedy prose is kept
-    from repeating itself, unless `loops` are to be seen.
-    """
-    source_kind, kind = kinds
-    source = model.encode(
-        codec.inputs(codec.readable(texts, source_kind)), language_of(source_kind)
-    )
+    drop_ended: bool = True,
+) -> Tensor:
+    """Unless rows that have ended are dropped, no step depends on what was written."""
+    source, kind = model.encode(ids, language_of(kinds[0])), kinds[1]
     layout, first_id = codec.layout(kind), model.side(language_of(kind)).head.ids.start
     length = LONGEST_PROSE if kind == "prose" else codec.verse[kind].length
-    written = torch.full((len(texts), length), FILLER_ID, device=model.device)
-    rows = torch.arange(len(texts), device=model.device)
-    chances = None if chances is None else chances.to(model.device)
+    written = torch.full((len(ids), length), FILLER_ID, device=model.device)
+    rows = torch.arange(len(ids), device=model.device)
     for place in range(length):
         scores = model.predict(source, written[rows, None, :place], layout)[:, 0]
         scores[:, UNKNOWN_ID - first_id] = IMPOSSIBLE
@@ -48,12 +39,34 @@ def translate(
             _forbid_loops(scores, written[rows, :place] - first_id)
         chosen = scores.argmax(-1) if chances is None else _sample(scores, chances[rows, place])
         written[rows, place] = chosen + first_id
-        going = (chosen + first_id != END_ID).nonzero()[:, 0]
-        if len(going) == 0:
-            break
-        if len(going) < len(rows):
-            rows, source = rows[going], source.keep(going)
-    return codec.texts(written, kind)
+        if kind == "prose" and drop_ended:
+            going = (chosen != END_ID - first_id).nonzero()[:, 0]
+            if len(going) == 0:
+                break
+            if len(going) < len(rows):
+                rows, source = rows[going], source.keep(going)
+    return written
+
+
+@torch.inference_mode()
+def translate(
+    model: Translator,
+    codec: Codec,
+    texts: Sequence[str],
+    kinds: tuple[Kind, Kind],
+    chances: Tensor | None = None,
+    loops: bool = False,
+    by: Callable[..., Tensor] = translate_ids,
+) -> list[str]:
+    """Translate from the first kind to the second.
+
+    Decoding is greedy, or is sampled by `chances` [texts, LONGEST_PROSE], uniform in [0, 1). With
+    chances of its own, a text's sample does not depend on its batch or worker. Greedy prose is kept
+    from repeating itself, unless `loops` are to be seen.
+    """
+    ids = model.send(codec.inputs(codec.readable(texts, kinds[0])))
+    chances = None if chances is None else model.send(chances)
+    return codec.texts(by(model, codec, kinds, loops, ids, chances), kinds[1])
 
 
 def _forbid_loops(scores: Tensor, columns: Tensor) -> None:

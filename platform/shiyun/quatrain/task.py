@@ -34,7 +34,7 @@ class QuatrainTask:
     ) -> None:
         learner = train(config, corpus, worker)
         if worker.rank == 0:
-            other_verse = corpus.halves + [pair.poem for pair in corpus.pairs]
+            other_verse = [*corpus.halves, *(pair.poem for pair in corpus.pairs)]
             memory = Memory.of(corpus.poems, other_verse, corpus.prose)
             trained = storage.Trained(learner.model, learner.codec, memory, corpus.valid)
             storage.save(trained, folder, config, corpus.fingerprints)

@@ -12,8 +12,7 @@ import numpy as np
 
 from shiyun.core.errors import UserError
 from shiyun.core.tables import write_csv
-from shiyun.corpora.records import Record, read_records
-from shiyun.corpora.sheets import readings
+from shiyun.corpora.records import Record, read_cells, read_records
 from shiyun.studies.designs import HUMAN, Answer, Design, Entry, Vote
 from shiyun.studies.store import Study
 
@@ -68,7 +67,7 @@ def preference_lines(study: Study) -> list[str]:
 
 def read_cases(file: Path) -> np.ndarray:
     """A table of cases by items, under any title and header. An empty cell is a missing answer."""
-    rows = max(map(list, readings(file)), key=lambda rows: sum(len(row) for _, row in rows))
+    rows = read_cells(file)
     labels: set[int] = set()
     while rows and _is_heading(rows[0][1]):
         names = [name.strip().lower() for name in rows.pop(0)[1]]

@@ -72,7 +72,7 @@ def align(
     return {
         "pairs": len(first.pairs),
         "pairs_dropped": sum(first.dropped.values()),
-        **_rewards(policy, [pair for pair in first.pairs if pair.held_out], config.beta),
+        **_rewards(policy, [pair for pair in first.pairs if pair.held_out], config),
         "drift": perplexity(policy, corpus.valid) / perplexity(reference, corpus.valid),
         "kl": _divergence(policy, reference, first.pairs, config),
     }
@@ -104,13 +104,13 @@ def optimise(policy: LanguageModel, pairs: PairSet, config: StyleConfig, worker:
     return len(epochs) // dpo.batch
 
 
-def _rewards(policy: LanguageModel, pairs: list[Pair], beta: float) -> dict[str, float]:
+def _rewards(policy: LanguageModel, pairs: list[Pair], config: StyleConfig) -> dict[str, float]:
     """Of Equation 5's implicit reward: how often, and by how much, it favours the chosen side."""
     if not pairs:
         return {}
     margins = [
-        beta * ((ours - pair.ref_chosen_logps) - (theirs - pair.ref_rejected_logps))
-        for pair, (ours, theirs) in zip(pairs, score_sides(policy, pairs), strict=True)
+        config.beta * ((ours - pair.ref_chosen_logps) - (theirs - pair.ref_rejected_logps))
+        for pair, (ours, theirs) in zip(pairs, score_sides(policy, pairs, config), strict=True)
     ]
     return {"reward_accuracy": fmean(each > 0 for each in margins), "reward_margin": fmean(margins)}
 

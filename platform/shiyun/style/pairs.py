@@ -6,9 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
+import torch
 from pydantic import BaseModel
 
 from shiyun.core.errors import UserError
+from shiyun.core.hardware import trains_in_bf16
 from shiyun.core.task import RECORD, SUMMARY, Report, Worker
 from shiyun.corpora.splits import fingerprint
 from shiyun.style.config import AUTOMATIC, StyleConfig
@@ -89,16 +91,31 @@ def gather_pairs(
         raise UserError(f"No preference pair can be used: {reasons}.")
     _hold_out(pairs)
     if config.preferences != AUTOMATIC:
-        for pair, both in zip(pairs, score_sides(reference, pairs), strict=True):
+        for pair, both in zip(pairs, score_sides(reference, pairs, config), strict=True):
             pair.ref_chosen_logps, pair.ref_rejected_logps = both
     return PairSet(pairs=pairs, dropped=dropped)
 
 
-def score_sides(model: LanguageModel, pairs: list[Pair]) -> list[tuple[float, float]]:
+def score_sides(
+    model: LanguageModel, pairs: list[Pair], config: StyleConfig
+) -> list[tuple[float, float]]:
     """The log-probability of each pair's chosen side, and of its rejected one."""
-    chosen = model.log_probabilities([(pair.prompt_ids, pair.chosen_ids) for pair in pairs])
-    rejected = model.log_probabilities([(pair.prompt_ids, pair.rejected_ids) for pair in pairs])
-    return list(zip(chosen, rejected, strict=True))
+    sides = [
+        (pair.prompt_ids, ids) for pair in pairs for ids in (pair.chosen_ids, pair.rejected_ids)
+    ]
+    totals = _scored(model, sides, config)
+    return list(zip(totals[::2], totals[1::2], strict=True))
+
+
+def _scored(
+    model: LanguageModel, sides: list[tuple[list[int], list[int]]], config: StyleConfig
+) -> list[float]:
+    """In the precision of DPO's own steps."""
+    device = model.network.device
+    with torch.autocast(
+        device.type, torch.bfloat16, trains_in_bf16(config.model.precision, device)
+    ):
+        return model.log_probabilities(sides)
 
 
 def _given(model: LanguageModel, corpus: StyleCorpus) -> Iterator[Pair]:
@@ -137,7 +154,7 @@ def _judged(
         return
     themes = [prompt.theme for prompt in prompts for _ in range(count)]
     asked = (draw.prompt for draw in draws)
-    totals = reference.log_probabilities(list(zip(asked, samples, strict=True)))
+    totals = _scored(reference, list(zip(asked, samples, strict=True)), config)
     fluency = [total / len(ids) for total, ids in zip(totals, samples, strict=True)]
     scores = Judge(corpus).scores(list(map(policy.decode, samples)), themes, fluency)
     for number, (prompt, row) in enumerate(zip(prompts, scores.reshape(-1, count), strict=True)):

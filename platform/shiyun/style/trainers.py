@@ -14,7 +14,7 @@ from peft import LoraConfig
 from transformers import PrinterCallback, TrainerCallback
 
 from shiyun.core.errors import UserError
-from shiyun.core.hardware import training_dtype
+from shiyun.core.hardware import trains_in_bf16
 from shiyun.core.task import Report, Worker
 from shiyun.style.base_models import head_as_trl_expects
 from shiyun.style.config import StyleConfig
@@ -47,7 +47,7 @@ def arguments(config: StyleConfig, worker: Worker, batch: int, learning_rate: fl
         "logging_nan_inf_filter": False,
         "seed": config.seed,
         "use_cpu": device.type == "cpu",
-        "bf16": config.model.precision == "auto" and training_dtype(device) == torch.bfloat16,
+        "bf16": trains_in_bf16(config.model.precision, device),
         "activation_checkpointing": False,
         "ddp_find_unused_parameters": False,
         "dataloader_pin_memory": False,

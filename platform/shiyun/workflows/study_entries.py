@@ -34,33 +34,38 @@ def gather_entries(
 ) -> list[Entry]:
     """Up to `count` poems of each system. Models answer the inputs, or else the first file's."""
     by_file = [dict(keyed(_read(system, file))) for system, file in files.items()]
-    given = [dict(keyed(_read_inputs(inputs)))] if inputs else []
-    # Raters of style see no prompt, so each system may have its own.
+    tables = by_file + ([dict(keyed(_read_inputs(inputs)))] if inputs else [])
+    # A system that is compared with itself needs two poems for each prompt.
+    alone = bool(design.choices) and len(files) + len(models) == 1
     if design.name == "style":
-        chosen = [_some(list(each.values()), count, seed) for each in by_file + given]
+        # Raters of style see no prompt, so each system may have its own.
+        chosen = [_some(list(table.values()), count, seed) for table in tables]
+        prompts = chosen[-1:] if inputs else chosen[:1]
     else:
-        shared = [
-            key for key in (by_file + given + [{}])[0] if all(key in e for e in by_file + given)
-        ]
-        if not shared and by_file + given:
-            raise UserError("The files have no prompt and theme in common, to compare poems on.")
-        alone = design.choices and len(by_file) == 1 and not models
-        keys = shared[: 2 * count] if alone else _some(shared, count, seed)
-        chosen = [[each[key] for key in keys] for each in by_file + given]
-    entries = [entry for part in chosen[: len(by_file)] for entry in part]
+        shared = _shared_keys(tables)
+        keys = shared[: 2 * count] if alone and files else _some(shared, count, seed)
+        chosen = [[table[key] for key in keys] for table in tables]
+        prompts = chosen[:1]
+    entries = [entry for part in chosen[: len(files)] for entry in part]
     if models:
-        own_prompts = given and design.name == "style"
-        asked = (
-            chosen[-1 if own_prompts else 0] if chosen else _usual_inputs(models[0], count, seed)
-        )
-        samples = 2 if design.choices and len(models) + len(files) == 1 else 1
-        asked = [each for each in asked for _ in range(samples)]
-        for model in models:
-            note(f"{model.name} is writing {len(asked)} poems")
-            poems = _written(model, asked, seed, varied=samples > 1)
-            made = zip(asked, poems, strict=True)
-            entries += [each._replace(system=model.name, poem=typeset(poem)) for each, poem in made]
+        asked = prompts[0] if prompts else _usual_inputs(models[0], count, seed)
+        asked = [each for each in asked for _ in range(2 if alone else 1)]
+        entries += [entry for model in models for entry in _answers(model, asked, seed, alone)]
     return entries
+
+
+def _shared_keys(tables: Sequence[dict[Thing, Entry]]) -> list[Thing]:
+    if not tables:
+        return []
+    if shared := [key for key in tables[0] if all(key in table for table in tables)]:
+        return shared
+    raise UserError("The files have no prompt and theme in common, to compare poems on.")
+
+
+def _answers(model: Any, asked: Sequence[Entry], seed: int, varied: bool) -> Iterator[Entry]:
+    note(f"{model.name} is writing {len(asked)} poems")
+    for entry, poem in zip(asked, _written(model, asked, seed, varied), strict=True):
+        yield entry._replace(system=model.name, poem=typeset(poem))
 
 
 def _read(system: str, file: Path) -> Iterator[Entry]:

@@ -1,0 +1,126 @@
+"""Each fast path agrees with the plain one. A tensor on `meta` has no values to wait for."""
+
+from contextlib import contextmanager
+from functools import partial
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import toy
+from shiyun.core.task import Worker
+from shiyun.quatrain.acceleration import GraphedTranslation
+from shiyun.quatrain.batches import Batches
+from shiyun.quatrain.learner import Learner
+from shiyun.quatrain.losses import Losses
+from shiyun.quatrain.sampling import LONGEST_PROSE, translate, translate_ids
+from shiyun.quatrain.task import TASK
+from shiyun.quatrain.training import Steps
+
+CORPUS = toy.corpus()
+POEMS = [pair.poem for pair in CORPUS.valid if pair.form == "qijue"]
+CHANCES = torch.rand(len(POEMS), LONGEST_PROSE, generator=torch.Generator().manual_seed(0))
+WAYS = [(POEMS, ("qijue", "prose"), CHANCES), (CORPUS.prose[:5], ("prose", "qijue"), None)]
+DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+def backward(learner, config, step):
+    losses = Losses(learner.model, learner.codec, Batches(config, CORPUS), config, Worker())
+    terms = losses.warm_start(step) | losses.paper(step)
+    sum(loss for _, loss in terms.values()).backward()
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_compiled_layers_give_the_same_gradients(good_folder, device):
+    """On a CPU the graphs are traced and run as they are, which needs no C++ compiler."""
+    gradients, graphs = [], torch._dynamo.utils.counters["stats"]["unique_graphs"]
+    for compiled in (False, True):
+        config = toy.config(**{"train.compile": compiled, "alpha2": 0, "alpha3": 0})
+        learner = Learner.start(config, CORPUS, device)
+        learner.model.load_state_dict(TASK.load(good_folder).trained.model.state_dict())
+        with torch.compiler.set_stance(force_backend="aot_eager" if device == "cpu" else None):
+            backward(learner, config, 8)
+        gradients.append([part.grad for part in learner.model.parameters()])
+    assert torch._dynamo.utils.counters["stats"]["unique_graphs"] > graphs
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("texts", "kinds", "chances"), WAYS)
+def test_keeping_the_rows_that_have_ended_changes_no_text(writer, texts, kinds, chances):
+    into = partial(translate, writer.trained.model, writer.trained.codec, texts, kinds, chances)
+    assert into(by=partial(translate_ids, drop_ended=False)) == into()
+
+
+@contextmanager
+def copies_from_the_host():
+    """Whether each of them would block."""
+    blocking = []
+
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+            result = operation(*arguments, **options or {})
+            if (
+                operation is torch.ops.aten._to_copy.default
+                and result.is_meta != arguments[0].is_meta
+            ):
+                blocking.append(not options.get("non_blocking"))
+            return result
+
+    with Watch():
+        yield blocking
+
+
+@pytest.fixture
+def valueless(monkeypatch):
+    learner = Learner.start(toy.config(), CORPUS, "cpu")
+    learner.model.to("meta")
+    # Autocast does not know this device.
+    monkeypatch.setattr(torch, "is_autocast_enabled", lambda *device: False)
+    return learner
+
+
+def test_a_teacher_forced_step_never_waits_for_its_device(valueless):
+    with copies_from_the_host() as blocking:
+        backward(valueless, toy.config(alpha2=0, alpha3=0), 8)
+    assert blocking and not any(blocking)
+
+
+def test_a_translation_to_be_recorded_needs_nothing_from_the_host(valueless, monkeypatch):
+    monkeypatch.setattr("shiyun.quatrain.sampling.LONGEST_PROSE", 5)
+    model, codec = valueless.model, valueless.codec
+    work = partial(translate_ids, model, codec, ids=model.send(codec.inputs(POEMS)), loops=False)
+    chances = model.send(CHANCES)
+    with torch.inference_mode(), copies_from_the_host() as blocking:
+        work(("qijue", "prose"), chances=chances, drop_ended=False)
+        work(("prose", "wujue"), drop_ended=False)
+    assert not blocking
+    with pytest.raises((NotImplementedError, RuntimeError), match="nonzero"):
+        work(("qijue", "prose"), chances=chances)
+
+
+@needs_gpu
+@pytest.mark.parametrize(("texts", "kinds", "chances"), WAYS)
+def test_a_cuda_graph_translates_alike_as_the_weights_change(good_folder, texts, kinds, chances):
+    trained, graphed = TASK.load(good_folder, "cuda").trained, GraphedTranslation()
+    for _ in range(2):
+        into = partial(translate, trained.model, trained.codec, texts, kinds, chances)
+        assert into(by=graphed) == into()
+        texts = texts[::-1]
+        trained.model.embedding.weight.data.mul_(0.5)
+
+
+@needs_gpu
+def test_a_warm_start_step_never_waits_for_the_gpu():
+    config = toy.config(**{"train.steps": 40, "train.warm_share": 1, "train.precision": "auto"})
+    learner = Learner.start(config, CORPUS, "cuda")
+    steps = Steps(learner, config, CORPUS, Worker(device="cuda"))
+    try:
+        for mode in ("default", "error"):  # the first pass sends the constants
+            torch.cuda.set_sync_debug_mode(mode)
+            learner.step = 0
+            for _ in range(16):
+                steps.take()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert steps.metrics()["loss/expansion"] > 0
