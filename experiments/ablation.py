@@ -28,6 +28,7 @@ if __name__ == "__main__":
             "no pair prior": OURS | {"model.pair_prior": False},
             "random embeddings": OURS | {"train.embeddings": "random"},
             "Adam for Muon": OURS | {"train.optimizer": "adam"},
+            "signed repetition": OURS | {"repetition": "signed"},
             "no regulated halves": OURS | {"data.regulated": False},
         },
         about=__doc__,

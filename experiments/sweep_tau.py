@@ -1,9 +1,9 @@
 #!/usr/bin/env python
 """Does the repetition loss cure over-translation, and at what threshold?
 
-Prose sampled from a poem is discouraged where its repetition ratio is above τ, and encouraged
-below it. So the values tried centre on the ratio of the training prose, and a trial without the
-loss stands beside them. All share one warm start.
+Prose sampled from a poem is discouraged where its repetition ratio is above τ. So the values
+tried centre on the ratio of the training prose, and a trial without the loss stands beside them.
+All share one warm start.
 """
 
 from statistics import fmean

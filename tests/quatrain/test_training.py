@@ -59,6 +59,27 @@ def losses_of(model, config, worker):
     return Losses(model, codec, Batches(config, CORPUS), config, worker)
 
 
+@pytest.mark.parametrize(("repetition", "rewarded"), [("excess", False), ("signed", True)])
+def test_only_the_signed_loss_rewards_prose_below_tau(writer, repetition, rewarded):
+    config = toy.config(repetition=repetition, tau=1)
+    _, loss = losses_of(writer.trained.model, config, Worker()).paper(3)["repetition"]
+    assert (loss.item() != 0) == rewarded
+
+
+def test_the_reverse_model_learns_from_whole_poems(writer, monkeypatch):
+    lengths = []
+
+    def note_lengths(losses, sources, texts, kinds):
+        lengths.extend(len(text) for text in texts if kinds[1] == "prose")
+
+    monkeypatch.setattr(Losses, "_mean", note_lengths)
+    config = toy.config(**{"train.steps": 16, "train.reverse_every": 1})
+    losses = losses_of(writer.trained.model, config, Worker())
+    for step in range(16):
+        losses.warm_start(step)
+    assert len(lengths) == 16 * 4 and min(lengths) > 24
+
+
 def test_each_loss_of_a_model_that_knows_nothing():
     config = toy.config(recipe="paper", alpha1=2, alpha2=3, alpha3=4, tau=1)
     vocabulary = Vocabulary.count(CORPUS.poems, CORPUS.prose, 400)

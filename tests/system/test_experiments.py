@@ -99,7 +99,7 @@ def test_the_ablation_sets_the_paper_beside_ours_and_promotes_nothing(user):
     )
     scores = table(out / "scores.csv")
     assert scores["the paper: LSTM"][:3] == ["118.27", "3.81", "39.16"]
-    assert len(scores) == 1 + 12 + 2 + 5 and "no regulated halves" not in scores
+    assert len(scores) == 1 + 13 + 2 + 5 and "no regulated halves" not in scores
     assert float(scores["no training: extract"][1].split()[0]) > 30
     assert r"+Anti OT\&UT &" in (out / "scores.tex").read_text("utf-8")
     assert "- Padding " in (out / "report.md").read_text("utf-8")

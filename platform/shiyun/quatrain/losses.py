@@ -66,7 +66,7 @@ class Losses:
         prose, poems = (list(texts) for texts in zip(*batch.pairs, strict=True))
         terms = {"expansion": (1.0, self._mean(self._mine(prose), poems, ("prose", batch.form)))}
         if step % training.reverse_every == 0:
-            # The longest, as the shortest give only a poem's opening and would teach stopping there.
+            # The shortest give only a poem's opening, and would teach stopping there.
             longest = slice(-training.paper_batch, None)
             sources = self._codec.readable(self._mine(poems[longest]), batch.form)
             reverse = self._mean(sources, prose[longest], (batch.form, "prose"))
