@@ -37,8 +37,8 @@ def line_plot(
         axes.plot(ticks, curve, "o-" if number < 10 else "s--", color=colour, label=label)
     axes.set(xlabel=x, ylabel=y)
     axes.spines[["top", "right"]].set_visible(False)
-    for label in plot.legend(loc="outside right upper", frameon=False).get_texts():
-        label.set_parse_math(False)
+    for text in plot.legend(loc="outside right upper", frameon=False).get_texts():
+        text.set_parse_math(False)
     return plot
 
 
