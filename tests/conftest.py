@@ -1,4 +1,5 @@
 import json
+import signal
 import sys
 from dataclasses import dataclass
 
@@ -9,6 +10,8 @@ import shiyun
 from shiyun.core.environment import stay_local
 
 stay_local()
+# A background job ignores Ctrl-C, and so would every command that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
