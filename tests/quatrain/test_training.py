@@ -156,7 +156,7 @@ def test_training_teaches_translation(writer, poor_folder):
 
 
 def test_bf16_learns_as_fp32_does(monkeypatch):
-    monkeypatch.setattr("shiyun.quatrain.learner.training_dtype", lambda device: torch.bfloat16)
+    monkeypatch.setattr("shiyun.core.hardware.training_dtype", lambda device: torch.bfloat16)
     losses = {}
     for precision in ("auto", "fp32"):
         reports = []
