@@ -27,11 +27,17 @@ _WAYS = {"greedy": 1, f"beam {BEAM}": BEAM}
 
 
 def measure(setting: Setting) -> Iterator[Row]:
-    sides = {"ours": ours, "generate": with_generate, "CTranslate2": with_ctranslate2}
+    sides: dict[str, Callable[[Path], Works]] = {
+        "ours": ours,
+        "generate": with_generate,
+        "CTranslate2": partial(with_ctranslate2, threads=torch.get_num_threads()),
+        # With so small a model, a second thread can cost it more than it gives.
+        "CTranslate2, one thread": partial(with_ctranslate2, threads=1),
+    }
     rates = race(
         {name: partial(sides[name], setting.quatrain_folder) for name in sides}, setting.repeats
     )
-    for peer, target in (("generate", 3), ("CTranslate2", 1)):
+    for peer, target in (("generate", 3), ("CTranslate2", 1), ("CTranslate2, one thread", 1)):
         for work in (f"{way}, batch {batch}" for way in _WAYS for batch in BATCHES):
             yield Row(
                 f"{work}, quatrains a second", peer, rates["ours", work], rates[peer, work], target
@@ -72,7 +78,7 @@ def with_generate(folder: Path) -> Works:
     return _works({way: partial(write, beam=beam) for way, beam in _WAYS.items()})
 
 
-def with_ctranslate2(folder: Path) -> Works:
+def with_ctranslate2(folder: Path, threads: int) -> Works:
     import ctranslate2
     from ctranslate2.converters.transformers import BartLoader
     from tokenizers import Tokenizer, models
@@ -92,9 +98,7 @@ def with_ctranslate2(folder: Path) -> Works:
     converted.optimize()
     with TemporaryDirectory() as saved:
         converted.save(saved)
-        translator = ctranslate2.Translator(
-            saved, best_device(), intra_threads=torch.get_num_threads()
-        )
+        translator = ctranslate2.Translator(saved, best_device(), intra_threads=threads)
 
     def write(texts: Sequence[str], beam: int) -> object:
         bounds = {"min_decoding_length": length, "max_decoding_length": length}
