@@ -24,7 +24,7 @@ from shiyun.quatrain.vocabulary import END, FILLER_ID, Vocabulary
 from shiyun.text.forms import form_of
 
 STEPS, FORCED_STEPS = 4, 16
-PAPERS_SENTENCES = 35 * 210_000
+PAPERS_BATCH, PAPERS_SENTENCES = 32, 35 * 210_000
 
 
 def measure(setting: Setting) -> Iterator[Row]:
@@ -32,7 +32,7 @@ def measure(setting: Setting) -> Iterator[Row]:
     untrained = {"profile": setting.profile, "train.learning_rate": 1e-9}
     default = QuatrainConfig.resolve(untrained)
     like_bart = {"recipe": "paper", "alpha3": 0, "train.translate_every": STEPS}
-    paper = QuatrainConfig.resolve(untrained | like_bart)
+    paper = QuatrainConfig.resolve(untrained | like_bart | {"train.paper_batch": PAPERS_BATCH})
     corpus = prepare_corpus(default.data)
     corpus = replace(corpus, poems=[p for p in corpus.poems if form_of(p) == "qijue"], halves=[])
     sides = {"ours": partial(ours, paper, default, corpus), "bart": partial(peer, paper, corpus)}

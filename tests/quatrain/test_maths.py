@@ -15,6 +15,7 @@ from shiyun.quatrain.objectives import negative_log_likelihood, repetition_loss
 from shiyun.quatrain.optimizer import orthogonalise
 from shiyun.quatrain.padding import pad
 from shiyun.quatrain.pair_prior import PairPrior
+from shiyun.quatrain.picking import picked_log_softmax
 from shiyun.text.forms import punctuate
 
 DISTINCT = "".join(chr(0x4E00 + n) for n in range(20_000))
@@ -97,3 +98,13 @@ def test_padding_doubles_each_phrase_and_loses_nothing(text, schema):
     padded = pad(punctuate(text), schema)
     assert padded.replace("·", "") == punctuate(text) and len(padded) == 2 * len(text) + 4
     assert all(len(phrase) == len(pads) for phrase, pads in re.findall(r"(\w+)(·*)", padded))
+
+
+def test_picked_log_probabilities_and_their_gradient_are_the_plain_ones():
+    generator = torch.Generator().manual_seed(0)
+    logits = (5 * torch.randn(2, 3, 7, generator=generator)).requires_grad_()
+    columns = torch.randint(7, (2, 3, 9), generator=generator)  # so some come twice
+    weights = torch.randn(2, 3, 9, generator=generator)
+    both = picked_log_softmax(logits, columns), logits.log_softmax(-1).gather(-1, columns)
+    torch.testing.assert_close(*both)
+    torch.testing.assert_close(*(torch.autograd.grad(each, logits, weights) for each in both))

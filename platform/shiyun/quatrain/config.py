@@ -124,8 +124,9 @@ class QuatrainConfig(RunConfig):
 
     @classmethod
     def presets(cls, chosen: Settings) -> Settings:
-        profile = PROFILES.get(str(chosen.get("profile")), {})
-        return profile | (PAPER_RECIPE if chosen.get("recipe") == "paper" else {})
+        profile = str(chosen.get("profile"))
+        paper = PAPER_RECIPE | PAPER_BY_PROFILE.get(profile, {})
+        return PROFILES.get(profile, {}) | (paper if chosen.get("recipe") == "paper" else {})
 
 
 # The defaults above are the `quick` profile.
@@ -176,9 +177,13 @@ PAPER_RECIPE: dict[str, Any] = {
     "model.backwards": False,
     "data.regulated": False,
     "train.warm_share": 0.0,
-    "train.paper_batch": 32,
+    "train.paper_batch": 16,
     "train.optimizer": "adam",
-    "train.learning_rate": 0.0005,
+    "train.learning_rate": 0.0045,
     "train.embeddings": "random",
     "train.translate_every": 1,
+}
+PAPER_BY_PROFILE: dict[str, dict[str, Any]] = {
+    "desk": {"train.paper_batch": 32, "train.learning_rate": 0.002},
+    "full": {"train.paper_batch": 32, "train.learning_rate": 0.0005},
 }

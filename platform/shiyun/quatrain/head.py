@@ -8,6 +8,7 @@ from shiyun.quatrain.config import Shape
 from shiyun.quatrain.copy_head import CopyHead
 from shiyun.quatrain.layers import Pointed, Source
 from shiyun.quatrain.pair_prior import PairPrior
+from shiyun.quatrain.picking import picked_log_softmax
 from shiyun.quatrain.vocabulary import UNKNOWN_ID
 
 IMPOSSIBLE = -1e9
@@ -29,13 +30,13 @@ class Head(nn.Module):
     ) -> Tensor:
         """The log-probability [batch, outputs] of each target, without forming the mixture."""
         own = self._columns(targets)
-        generated = self._softmax(states, embeddings, previous, own if self.training else None)
+        logits = self._logits(states, embeddings, previous, own if self.training else None)
         if self.copy_head is None:
-            return _pick(generated, own[..., None])[..., 0]
+            return picked_log_softmax(logits, own[..., None])[..., 0]
         same = targets[..., None] == source.ids[:, None]
         last = functional.pad(same, (0, 0, 1, -1)).float()
         columns = self._pointed(source).columns.expand_as(same)
-        picked = _pick(generated, torch.cat([own[..., None], columns], -1))
+        picked = picked_log_softmax(logits, torch.cat([own[..., None], columns], -1))
         of_target, of_inputs = picked[..., :1], picked[..., 1:]
         copies = self._copies(states, source, of_inputs, last.cumsum(1).clamp(max=1), last)
         chosen = torch.cat([of_target, copies.masked_fill(~same, IMPOSSIBLE)], -1).logsumexp(-1)
@@ -45,7 +46,7 @@ class Head(nn.Module):
         self, states: Tensor, embeddings: Tensor, source: Source, previous: Tensor, written: Tensor
     ) -> Tensor:
         """The log-probabilities [batch, beams, columns] of what follows `written`."""
-        generated = self._softmax(states, embeddings, previous, None).float()
+        generated = self._logits(states, embeddings, previous, None).log_softmax(-1).float()
         if self.copy_head is None:
             return generated
         same = written[..., None] == source.ids[:, None, None]
@@ -61,14 +62,14 @@ class Head(nn.Module):
         generated.scatter_(-1, columns, torch.logaddexp(of_inputs, gained))
         return generated.sub_(functional.softplus(copies.logsumexp(-1, keepdim=True)))
 
-    def _softmax(
+    def _logits(
         self, states: Tensor, embeddings: Tensor, previous: Tensor, own: Tensor | None
     ) -> Tensor:
         scaled = self.projection(states) * states.size(-1) ** -0.5
         logits = functional.linear(scaled, embeddings[self.ids], self.bias)
         if self.pair_prior:
             logits = self.pair_prior(logits, states, self._columns(previous), own)
-        return logits.log_softmax(-1)
+        return logits
 
     def _copies(
         self, states: Tensor, source: Source, generated: Tensor, used: Tensor, last: Tensor
@@ -90,9 +91,3 @@ class Head(nn.Module):
     def _columns(self, ids: Tensor) -> Tensor:
         """An id outside the slice gives column 0."""
         return (ids - self.ids.start).clamp_(min=0).mul_(ids < self.ids.stop)
-
-
-def _pick(scores: Tensor, columns: Tensor) -> Tensor:
-    """`gather` on the last axis, whose own backward pass copies all of `scores` to fp32."""
-    rows = torch.arange(0, scores.numel(), scores.size(-1), device=scores.device)
-    return scores.take(columns + rows.view(*scores.shape[:-1], 1)).float()

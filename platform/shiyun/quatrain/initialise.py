@@ -20,13 +20,22 @@ def corpus_ids(vocabulary: Vocabulary, texts: Sequence[str]) -> Tensor:
 
 
 @torch.no_grad()
+def initialise_biases(model: Translator, verse: Tensor, prose: Tensor) -> None:
+    """Heads start at the characters' frequencies.
+
+    Left to learn those through the tied embeddings, a model writes the commonest characters for
+    hundreds of steps, and ignores its input.
+    """
+    for head, ids in ((model.verse.head, verse), (model.prose.head, prose)):
+        counts = ids.bincount(minlength=head.ids.stop)[head.ids] + 1.0
+        head.bias.copy_((counts / counts.sum()).log())
+
+
+@torch.no_grad()
 def initialise_embeddings(
     model: Translator, vocabulary: Vocabulary, verse: Tensor, prose: Tensor
 ) -> None:
-    """Like neighbours, rhyme or tone give like embeddings. Heads start at the frequencies."""
-    for head, ids in ((model.verse.head, verse), (model.prose.head, prose)):
-        counts = ids.bincount(minlength=len(vocabulary))[head.ids] + 1.0
-        head.bias.copy_((counts / counts.sum()).log())
+    """Like neighbours, rhyme or tone give like embeddings."""
     first, width = UNKNOWN_ID + 1, model.shape.width
     # Some randomness stays, so that rare characters can be told apart.
     embeddings = model.embedding.weight[first:].mul_(_RANDOM_SHARE)

@@ -118,8 +118,8 @@ class CrossAttention(nn.Module):
     def forward(self, states: Tensor, source: Tensor, mask: Tensor, cache: LayerCache) -> Tensor:
         if cache.source is None:
             cache.source = (
-                _split_heads(self.keys(source), self.heads),
-                _split_heads(self.values(source), self.heads),
+                _split_heads(self.keys(source), self.heads).contiguous(),
+                _split_heads(self.values(source), self.heads).contiguous(),
             )
         # The beams of one source query it together, so its keys are never copied for each.
         queries = self.queries(self.norm(states)).view(len(source), -1, states.size(-1))
@@ -182,11 +182,16 @@ def _split_heads(states: Tensor, heads: int) -> Tensor:
 
 
 def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
-    if queries.is_cpu and queries.requires_grad:
-        # On a CPU the fused kernel's backward pass is four times slower than these products.
+    if queries.is_cpu:
+        # On a CPU the fused kernel is up to four times slower than these products.
         queries, keys, values = queries.contiguous(), keys.contiguous(), values.contiguous()
-        scores = torch.add(mask, queries @ keys.mT, alpha=queries.size(-1) ** -0.5)
-        attended = scores.softmax(-1) @ values
+        scale = _scalar(queries.size(-1) ** -0.5, queries)
+        attended = (queries * scale @ keys.mT + mask).softmax(-1) @ values
     else:
         attended = functional.scaled_dot_product_attention(queries, keys, values, mask)
     return attended.transpose(1, 2).flatten(2)
+
+
+def _scalar(value: float, like: Tensor) -> Tensor:
+    """Multiplying bf16 by a bare number is not vectorised, and ten times slower than by a row."""
+    return like.new_full(like.shape[-1:], value)

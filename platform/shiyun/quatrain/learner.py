@@ -12,7 +12,7 @@ from shiyun.quatrain.acceleration import compile_layers
 from shiyun.quatrain.codec import Codec
 from shiyun.quatrain.config import QuatrainConfig
 from shiyun.quatrain.data import QuatrainCorpus
-from shiyun.quatrain.initialise import corpus_ids, initialise_embeddings
+from shiyun.quatrain.initialise import corpus_ids, initialise_biases, initialise_embeddings
 from shiyun.quatrain.model import Translator
 from shiyun.quatrain.optimizer import Optimizer
 from shiyun.quatrain.vocabulary import UNKNOWN_ID, Vocabulary
@@ -66,8 +66,9 @@ class Learner:
 def _initialise(
     model: Translator, vocabulary: Vocabulary, config: QuatrainConfig, corpus: QuatrainCorpus
 ) -> None:
-    verse = corpus_ids(vocabulary, corpus.verse)
+    verse, prose = corpus_ids(vocabulary, corpus.verse), corpus_ids(vocabulary, corpus.prose)
+    initialise_biases(model, verse, prose)
     if config.train.embeddings == "contexts":
-        initialise_embeddings(model, vocabulary, verse, corpus_ids(vocabulary, corpus.prose))
+        initialise_embeddings(model, vocabulary, verse, prose)
     if prior := model.verse.head.pair_prior:
         prior.count((verse.flip(0) if config.model.backwards else verse) - UNKNOWN_ID)

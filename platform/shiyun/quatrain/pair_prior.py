@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from shiyun.quatrain.picking import places
+
 _SMOOTHING = 0.5
 
 
@@ -48,10 +50,10 @@ class PairPrior(nn.Module):
         strengths = nn.functional.embedding(previous, self._table)
         if own is not None:
             codes = (previous * self.size + own).int()
-            places = torch.searchsorted(self.pairs, codes).clamp(max=len(self.pairs) - 1)
-            others = (self.counts[places] - 1) * (self.pairs[places] == codes)
-            strengths.scatter_(-1, own[..., None], self._strength(previous, own, others)[..., None])
-        return torch.addcmul(logits, self.gate(states), strengths.to(logits.dtype))
+            found = torch.searchsorted(self.pairs, codes).clamp(max=len(self.pairs) - 1)
+            others = (self.counts[found] - 1) * (self.pairs[found] == codes)
+            strengths.put_(places(strengths, own[..., None]), self._strength(previous, own, others))
+        return logits + self.gate(states) * strengths.to(logits.dtype)
 
     @cached_property
     def _table(self) -> Tensor:
