@@ -9,6 +9,7 @@ from shiyun.quatrain.copy_head import CopyHead
 from shiyun.quatrain.layers import Pointed, Source
 from shiyun.quatrain.pair_prior import PairPrior
 from shiyun.quatrain.picking import picked_log_softmax
+from shiyun.quatrain.products import Matrix, linear
 from shiyun.quatrain.vocabulary import UNKNOWN_ID
 
 IMPOSSIBLE = -1e9
@@ -20,7 +21,7 @@ class Head(nn.Module):
     def __init__(self, shape: Shape, ids: slice, pair_prior: bool) -> None:
         super().__init__()
         self.ids, size = ids, ids.stop - ids.start
-        self.projection = nn.Linear(shape.width, shape.width, bias=False)
+        self.projection = Matrix(shape.width, shape.width)
         self.bias = nn.Parameter(torch.zeros(size))
         self.copy_head = CopyHead(shape.width) if shape.copy_head else None
         self.pair_prior = PairPrior(shape.width, size) if pair_prior else None
@@ -66,7 +67,7 @@ class Head(nn.Module):
         self, states: Tensor, embeddings: Tensor, previous: Tensor, own: Tensor | None
     ) -> Tensor:
         scaled = self.projection(states) * states.size(-1) ** -0.5
-        logits = functional.linear(scaled, embeddings[self.ids], self.bias)
+        logits = linear(scaled, embeddings[self.ids], self.bias)
         if self.pair_prior:
             logits = self.pair_prior(logits, states, self._columns(previous), own)
         return logits

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from shiyun.quatrain.config import Shape
+from shiyun.quatrain.products import Matrix
 
 # The cosines and signed sines of each position's angles, both [positions, 1, 1, head width].
 Rotation = tuple[Tensor, Tensor]
@@ -85,8 +86,8 @@ class SelfAttention(nn.Module):
         super().__init__()
         self.heads = shape.heads
         self.norm = nn.LayerNorm(shape.width)
-        self.queries_keys = nn.Linear(shape.width, 2 * shape.width, bias=False)
-        self.values = nn.Linear(shape.width, shape.width, bias=False)
+        self.queries_keys = Matrix(shape.width, 2 * shape.width)
+        self.values = Matrix(shape.width, shape.width)
         self.output = _silent_linear(shape.width, shape.width)
 
     def forward(
@@ -110,9 +111,9 @@ class CrossAttention(nn.Module):
         super().__init__()
         self.heads = shape.heads
         self.norm = nn.LayerNorm(shape.width)
-        self.queries = nn.Linear(shape.width, shape.width, bias=False)
-        self.keys = nn.Linear(shape.width, shape.width, bias=False)
-        self.values = nn.Linear(shape.width, shape.width, bias=False)
+        self.queries = Matrix(shape.width, shape.width)
+        self.keys = Matrix(shape.width, shape.width)
+        self.values = Matrix(shape.width, shape.width)
         self.output = _silent_linear(shape.width, shape.width)
 
     def forward(self, states: Tensor, source: Tensor, mask: Tensor, cache: LayerCache) -> Tensor:
@@ -164,15 +165,15 @@ class DecoderLayer(nn.Module):
 def _feed_forward(shape: Shape) -> nn.Module:
     return nn.Sequential(
         nn.LayerNorm(shape.width),
-        nn.Linear(shape.width, shape.feed_forward, bias=False),
+        Matrix(shape.width, shape.feed_forward),
         nn.ReLU(inplace=True),
         _silent_linear(shape.feed_forward, shape.width),
     )
 
 
-def _silent_linear(inputs: int, outputs: int) -> nn.Linear:
+def _silent_linear(inputs: int, outputs: int) -> Matrix:
     """Starts at zero, so that each layer starts as the identity."""
-    linear = nn.Linear(inputs, outputs, bias=False)
+    linear = Matrix(inputs, outputs)
     nn.init.zeros_(linear.weight)
     return linear
 
@@ -185,13 +186,9 @@ def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tens
     if queries.is_cpu:
         # On a CPU the fused kernel is up to four times slower than these products.
         queries, keys, values = queries.contiguous(), keys.contiguous(), values.contiguous()
-        scale = _scalar(queries.size(-1) ** -0.5, queries)
+        # And bf16 is multiplied by a row ten times faster than by a bare number.
+        scale = queries.new_full(queries.shape[-1:], queries.size(-1) ** -0.5)
         attended = (queries * scale @ keys.mT + mask).softmax(-1) @ values
     else:
         attended = functional.scaled_dot_product_attention(queries, keys, values, mask)
     return attended.transpose(1, 2).flatten(2)
-
-
-def _scalar(value: float, like: Tensor) -> Tensor:
-    """Multiplying bf16 by a bare number is not vectorised, and ten times slower than by a row."""
-    return like.new_full(like.shape[-1:], value)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from shiyun.quatrain.config import Training
 from shiyun.quatrain.model import Translator
+from shiyun.quatrain.products import Matrix
 
 _MOMENTUM, _WEIGHT_DECAY = 0.9, 0.1
 # Embeddings have entries near 1 where matrices have them near 0.05, so they take larger steps.
@@ -23,7 +24,7 @@ class Optimizer:
         matrices: list[Tensor] = [
             part.weight
             for part in model.modules()
-            if isinstance(part, nn.Linear) and training.optimizer == "muon" and not _has_bias(part)
+            if isinstance(part, Matrix) and training.optimizer == "muon"
         ]
         self._momenta = {matrix: torch.zeros_like(matrix) for matrix in matrices}
         taken = {*tables, *matrices}
@@ -86,11 +87,6 @@ def orthogonalise(matrices: Tensor) -> Tensor:
         polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
         matrices = torch.baddbmm(matrices, polynomial, matrices, beta=3.4445)
     return matrices
-
-
-def _has_bias(linear: nn.Linear) -> bool:
-    """Only the small gates and pointers have one."""
-    return linear.bias is not None
 
 
 def _by_shape(matrices: Iterable[Tensor]) -> Iterable[list[Tensor]]:
