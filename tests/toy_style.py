@@ -84,6 +84,12 @@ def settings(folder, base, **changes):
     return TINY | {"name": "style", "model.base": str(base), "data.poems": poems} | changes
 
 
+def plain_log_probability(network, prompt, completion):
+    with torch.no_grad():
+        logits = network(torch.tensor([prompt + completion])).logits[0].log_softmax(-1)
+    return sum(float(logits[len(prompt) - 1 + n, token]) for n, token in enumerate(completion))
+
+
 def distance(*folders):
     one, other = (load_file(folder / "model.safetensors") for folder in folders)
     return sum(float((one[name] - other[name]).square().sum()) for name in one) ** 0.5

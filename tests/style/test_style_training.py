@@ -24,7 +24,7 @@ from shiyun.style.prompts import Prompt, text_ids
 from shiyun.style.request import Request
 from shiyun.style.task import TASK
 from shiyun.style.trainers import arguments
-from toy_style import Run
+from toy_style import Run, plain_log_probability
 
 VERSE = "“你好，”他说——\n‘夜’深了……\n\n第二节：枞树 A1。"
 
@@ -36,12 +36,6 @@ def run(request, bert_folder, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SHIYUN_HOME", str(folder / "state"))
         return Run(folder / "run", base, **{"dpo.sft_weight": 0})
-
-
-def plain_log_probability(network, prompt, completion):
-    with torch.no_grad():
-        logits = network(torch.tensor([prompt + completion])).logits[0].log_softmax(-1)
-    return sum(float(logits[len(prompt) - 1 + n, token]) for n, token in enumerate(completion))
 
 
 def first_loss(reports):

@@ -97,6 +97,17 @@ def head_as_trl_expects(network: Any) -> Iterator[None]:
             del head.forward
 
 
+@contextmanager
+def quickest_attention(network: Any, in_bf16: bool) -> Iterator[None]:
+    """On a CPU, the fused kernel takes twice the time of plain products in bf16, or more."""
+    usual = network.config._attn_implementation
+    network.set_attn_implementation("eager" if in_bf16 and network.device.type == "cpu" else usual)
+    try:
+        yield
+    finally:
+        network.set_attn_implementation(usual)
+
+
 def _transform(head: Any, module: Any, arguments: Any, output: Any) -> None:
     output.last_hidden_state = head.transform(output.last_hidden_state)
 

@@ -19,7 +19,8 @@ from shiyun.style.data import StyleCorpus
 from shiyun.style.evaluation import perplexity
 from shiyun.style.language_model import Draw, LanguageModel
 from shiyun.style.pairs import Pair, PairSet, gather_pairs, score_sides
-from shiyun.style.trainers import arguments, fit, in_batches, lora
+from shiyun.style.shared_prompts import set_aside, taking_contexts
+from shiyun.style.trainers import Row, arguments, fit, in_batches, lora
 
 _KL_SAMPLES = 24
 _FOR_PEOPLE = {"source", "prompt", "chosen", "rejected", "held_out"}
@@ -28,11 +29,21 @@ _FOR_PEOPLE = {"source", "prompt", "chosen", "rejected", "held_out"}
 class _SharedReference(DPOTrainer):
     """Takes pairs that have their tokens and reference log-probabilities, as all trials share."""
 
+    def __init__(self, network: Any, **more: Any) -> None:
+        super().__init__(network, **more)
+        self.data_collator = partial(_with_shared_prompts, network, self.data_collator)
+
     def _prepare_dataset(self, dataset: Any, *unused: Any) -> Any:
         return dataset
 
     def _precompute_ref_logps(self, dataset: Any, *unused: Any) -> Any:
         return dataset
+
+
+def _with_shared_prompts(network: Any, collate: Any, rows: list[Row]) -> Row:
+    prompts, contexts = set_aside(network, [row["prompt_ids"] for row in rows])
+    cut = [row | {"prompt_ids": ids} for row, ids in zip(rows, prompts, strict=True)]
+    return {**collate(cut), **contexts}
 
 
 def align(
@@ -100,7 +111,8 @@ def optimise(policy: LanguageModel, pairs: PairSet, config: StyleConfig, worker:
             peft_config=lora(config),
         )
 
-    fit(policy.network, make_trainer, worker)
+    with taking_contexts(policy.network):
+        fit(policy.network, make_trainer, worker)
     return len(epochs) // dpo.batch
 
 
@@ -124,8 +136,8 @@ def _divergence(
         Draw(ids, seed, min(config.pairs.tokens, policy.max_length - len(ids)))
         for seed, ids in enumerate(prompts)
     ]
-    samples = list(zip(prompts, policy.sample(draws), strict=True))
+    samples = [(draw.prompt, [ids]) for draw, ids in zip(draws, policy.sample(draws), strict=True)]
     both = zip(policy.predictions(samples), reference.predictions(samples), strict=True)
     return float(
-        torch.cat([(ours.exp() * (ours - theirs)).sum(-1) for ours, theirs in both]).mean()
+        torch.cat([(ours.exp() * (ours - theirs)).sum(-1) for (ours,), (theirs,) in both]).mean()
     )

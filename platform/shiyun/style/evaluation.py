@@ -75,15 +75,17 @@ def measures(poems: Sequence[Poem], reference: Sequence[Poem], images: Lexicon) 
 
 def perplexity(model: LanguageModel, poems: Sequence[Poem]) -> float:
     """Per character, marks and line breaks included. A poem is scored as far as it fits."""
-    pairs, characters, unknown = [], 0, 0
+    asked, characters, unknown = [], 0, 0
     for poem in poems:
         prompt = model.prompt_ids(Prompt(poem.theme))
         whole = text_ids(model.tokenizer, poem.text, ends=True)
         ids = whole[: model.max_length - len(prompt)]
-        pairs.append((prompt, ids))
+        asked.append((prompt, [ids]))
         unknown += (lost := ids.count(model.tokenizer.unk_token_id) - _ends_unknown(model, ids))
         characters += len(poem.text) if ids == whole else len(model.decode(ids)) + lost
-    loss = unknown * _UNKNOWN_CHARACTER_COST - sum(model.log_probabilities(pairs))
+    loss = unknown * _UNKNOWN_CHARACTER_COST - sum(
+        each for (each,) in model.log_probabilities(asked)
+    )
     return math.exp(loss / characters)
 
 

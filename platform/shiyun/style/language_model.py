@@ -11,12 +11,16 @@ from torch.nn.utils.rnn import pad_sequence
 
 from shiyun.core.hardware import training_dtype
 from shiyun.style.prompts import Prompt, prompt_ids
+from shiyun.style.shared_prompts import set_aside, taking_contexts
 from shiyun.text.characters import han_only
 
 BATCH = 64
 _SCORING_BATCH = 4
 # A poem may not end before it has begun.
 _FEWEST_TOKENS = 8
+
+# A prompt, and completions of it.
+Completed = tuple[list[int], Sequence[list[int]]]
 
 
 class Draw(NamedTuple):
@@ -123,21 +127,39 @@ class LanguageModel:
             mask = torch.nn.functional.pad(mask[going], (0, 1), value=1)
 
     @torch.inference_mode()
-    def predictions(self, pairs: Sequence[tuple[list[int], list[int]]]) -> Iterator[Tensor]:
-        """For each (prompt, completion), log-probabilities [completion, vocabulary]."""
-        for start in range(0, len(pairs), _SCORING_BATCH):
-            batch = pairs[start : start + _SCORING_BATCH]
-            # Padding comes after each text, where causal attention does not look.
-            ids = pad_sequence([torch.tensor(a + b) for a, b in batch], batch_first=True)
-            logits = self.network(input_ids=ids.to(self.network.device), use_cache=False).logits
-            for row, (prompt, completion) in zip(logits, batch, strict=True):
-                yield row[len(prompt) - 1 :][: len(completion)].float().log_softmax(-1)
+    def predictions(self, asked: Sequence[Completed]) -> Iterator[list[Tensor]]:
+        """For each prompt, the log-probabilities [tokens, vocabulary] along each completion.
 
-    def log_probabilities(self, pairs: Sequence[tuple[list[int], list[int]]]) -> list[float]:
-        order = sorted(range(len(pairs)), key=lambda row: sum(map(len, pairs[row])))
-        totals = [0.0] * len(pairs)
-        for row, each in zip(order, self.predictions([pairs[row] for row in order]), strict=True):
-            totals[row] = float(each[range(len(each)), pairs[row][1]].sum())
+        All the prompts have as many completions.
+        """
+        for start in range(0, len(asked), _SCORING_BATCH):
+            batch = asked[start : start + _SCORING_BATCH]
+            prompts, contexts = set_aside(self.network, [prompt for prompt, _ in batch])
+            sides = zip(*(completions for _, completions in batch), strict=True)
+            rows = [row for side in sides for row in zip(prompts, side, strict=True)]
+            tokens = [torch.tensor(a + b, device=self.network.device) for a, b in rows]
+            with taking_contexts(self.network):
+                logits = self.network(
+                    input_ids=pad_sequence(tokens, batch_first=True),
+                    attention_mask=pad_sequence([*map(torch.ones_like, tokens)], batch_first=True),
+                    use_cache=False,
+                    **contexts,
+                ).logits
+            along = [
+                row[len(prompt) - 1 :][: len(completion)]
+                for row, (prompt, completion) in zip(logits, rows, strict=True)
+            ]
+            for place in range(len(batch)):
+                yield [each.float().log_softmax(-1) for each in along[place :: len(batch)]]
+
+    def log_probabilities(self, asked: Sequence[Completed]) -> list[list[float]]:
+        """Of each completion of each prompt."""
+        lengths = [len(prompt) + max(map(len, completions)) for prompt, completions in asked]
+        order = sorted(range(len(asked)), key=lengths.__getitem__)
+        totals: list[list[float]] = [[] for _ in asked]
+        for row, found in zip(order, self.predictions([asked[row] for row in order]), strict=True):
+            for each, ids in zip(found, asked[row][1], strict=True):
+                totals[row].append(float(each[range(len(ids)), ids].sum()))
         return totals
 
 

@@ -1,7 +1,7 @@
 """Preference pairs as tokens, with the reference model's log-probability of each side."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -13,10 +13,11 @@ from shiyun.core.errors import UserError
 from shiyun.core.hardware import trains_in_bf16
 from shiyun.core.task import RECORD, SUMMARY, Report, Worker
 from shiyun.corpora.splits import fingerprint
+from shiyun.style.base_models import quickest_attention
 from shiyun.style.config import AUTOMATIC, StyleConfig
 from shiyun.style.data import StyleCorpus
 from shiyun.style.judge import Judge
-from shiyun.style.language_model import BATCH, Draw, LanguageModel
+from shiyun.style.language_model import BATCH, Completed, Draw, LanguageModel
 from shiyun.style.prompts import Prompt, instruction, text_ids, understand
 from shiyun.style.sft import prompt_for
 from shiyun.text.images import lexicon
@@ -96,26 +97,23 @@ def gather_pairs(
     return PairSet(pairs=pairs, dropped=dropped)
 
 
-def score_sides(
-    model: LanguageModel, pairs: list[Pair], config: StyleConfig
-) -> list[tuple[float, float]]:
+def score_sides(model: LanguageModel, pairs: list[Pair], config: StyleConfig) -> list[list[float]]:
     """The log-probability of each pair's chosen side, and of its rejected one."""
-    sides = [
-        (pair.prompt_ids, ids) for pair in pairs for ids in (pair.chosen_ids, pair.rejected_ids)
-    ]
-    totals = _scored(model, sides, config)
-    return list(zip(totals[::2], totals[1::2], strict=True))
+    asked = [(pair.prompt_ids, (pair.chosen_ids, pair.rejected_ids)) for pair in pairs]
+    return _scored(model, asked, config)
 
 
 def _scored(
-    model: LanguageModel, sides: list[tuple[list[int], list[int]]], config: StyleConfig
-) -> list[float]:
+    model: LanguageModel, asked: Sequence[Completed], config: StyleConfig
+) -> list[list[float]]:
     """In the precision of DPO's own steps."""
-    device = model.network.device
-    with torch.autocast(
-        device.type, torch.bfloat16, trains_in_bf16(config.model.precision, device)
+    network = model.network
+    in_bf16 = trains_in_bf16(config.model.precision, network.device)
+    with (
+        torch.autocast(network.device.type, torch.bfloat16, in_bf16),
+        quickest_attention(network, in_bf16),
     ):
-        return model.log_probabilities(sides)
+        return model.log_probabilities(asked)
 
 
 def _given(model: LanguageModel, corpus: StyleCorpus) -> Iterator[Pair]:
@@ -153,8 +151,8 @@ def _judged(
     if not samples:
         return
     themes = [prompt.theme for prompt in prompts for _ in range(count)]
-    asked = (draw.prompt for draw in draws)
-    totals = _scored(reference, list(zip(asked, samples, strict=True)), config)
+    asked = [(draws[row].prompt, samples[row : row + count]) for row in range(0, len(draws), count)]
+    totals = [total for each in _scored(reference, asked, config) for total in each]
     fluency = [total / len(ids) for total, ids in zip(totals, samples, strict=True)]
     scores = Judge(corpus).scores(list(map(policy.decode, samples)), themes, fluency)
     for number, (prompt, row) in enumerate(zip(prompts, scores.reshape(-1, count), strict=True)):

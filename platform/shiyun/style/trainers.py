@@ -16,7 +16,7 @@ from transformers import PrinterCallback, TrainerCallback
 from shiyun.core.errors import UserError
 from shiyun.core.hardware import trains_in_bf16
 from shiyun.core.task import Report, Worker
-from shiyun.style.base_models import head_as_trl_expects
+from shiyun.style.base_models import head_as_trl_expects, quickest_attention
 from shiyun.style.config import StyleConfig
 
 Row = dict[str, Any]
@@ -90,7 +90,8 @@ def fit(network: Any, make_trainer: Callable[[], Any], worker: Worker) -> None:
         trainer.remove_callback(PrinterCallback)
         trainer.add_callback(_OnWorker(worker))
         saved = worker.checkpoints and worker.checkpoints.latest(Path(scratch))
-        trainer.train(resume_from_checkpoint=saved and str(saved))
+        with quickest_attention(network, trainer.args.bf16):
+            trainer.train(resume_from_checkpoint=saved and str(saved))
         if trainer.model is not network:
             trainer.model.merge_and_unload()
     # TRL and accelerate each wrap the model's forward.
