@@ -15,12 +15,13 @@ from shiyun.core.hardware import best_device, keep_freed_memory, training_dtype
 from shiyun.core.task import Worker
 from shiyun.quatrain.config import QuatrainConfig
 from shiyun.quatrain.data import QuatrainCorpus, prepare_corpus
+from shiyun.quatrain.head import IMPOSSIBLE
 from shiyun.quatrain.learner import Learner
 from shiyun.quatrain.noise import corrupt
 from shiyun.quatrain.padding import pad
 from shiyun.quatrain.sampling import LONGEST_PROSE, TEMPERATURE
 from shiyun.quatrain.training import Steps
-from shiyun.quatrain.vocabulary import END, FILLER_ID, Vocabulary
+from shiyun.quatrain.vocabulary import END, END_ID, FILLER_ID, Vocabulary
 from shiyun.text.forms import form_of
 
 STEPS, FORCED_STEPS = 4, 16
@@ -28,15 +29,24 @@ PAPERS_BATCH, PAPERS_SENTENCES = 32, 35 * 210_000
 
 
 def measure(setting: Setting) -> Iterator[Row]:
+    return compare(setting.profile, corpus_for(setting.profile), setting.repeats)
+
+
+def corpus_for(profile: str) -> QuatrainCorpus:
+    """Speed does not depend on how much there is to read, so the books are not fetched."""
+    small = {"profile": profile, "data.books": "none", "data.regulated": False}
+    corpus = prepare_corpus(QuatrainConfig.resolve(small).data)
+    return replace(corpus, poems=[poem for poem in corpus.poems if form_of(poem) == "qijue"])
+
+
+def compare(profile: str, corpus: QuatrainCorpus, repeats: int) -> Iterator[Row]:
     # Both models stay untrained, so both write prose to its full length.
-    untrained = {"profile": setting.profile, "train.learning_rate": 1e-9}
+    untrained = {"profile": profile, "train.learning_rate": 1e-9, "train.embeddings": "random"}
     default = QuatrainConfig.resolve(untrained)
     like_bart = {"recipe": "paper", "alpha3": 0, "train.translate_every": STEPS}
     paper = QuatrainConfig.resolve(untrained | like_bart | {"train.paper_batch": PAPERS_BATCH})
-    corpus = prepare_corpus(default.data)
-    corpus = replace(corpus, poems=[p for p in corpus.poems if form_of(p) == "qijue"], halves=[])
     sides = {"ours": partial(ours, paper, default, corpus), "bart": partial(peer, paper, corpus)}
-    rates = race(sides, setting.repeats)
+    rates = race(sides, repeats)
 
     characters = 2 * paper.train.paper_batch * (32 + fmean(map(len, corpus.prose)))
     full = [
@@ -50,7 +60,7 @@ def measure(setting: Setting) -> Iterator[Row]:
     share = 0.35 if best_device() == "cuda" else 0.5
     work = "warm-start steps, GFLOP a second"
     yield Row(work, "matrix products", rates["ours", "forced"], rates["ours", "peak"], share)
-    if setting.profile == "full":
+    if profile == "full":
         steps = PAPERS_SENTENCES / paper.train.paper_batch
         minutes = Figures([steps / rate / 60 for rate in rates["ours", "full"].values])
         yield Row(
@@ -61,8 +71,9 @@ def measure(setting: Setting) -> Iterator[Row]:
 def ours(paper: QuatrainConfig, default: QuatrainConfig, corpus: QuatrainCorpus) -> Works:
     keep_freed_memory()
     device = best_device()
+    worker = Worker(device=device)
     full, forced = (
-        Steps(Learner.start(config, corpus, device), config, corpus, Worker(device=device))
+        Steps(_long_winded(Learner.start(config, corpus, device)), config, corpus, worker)
         for config in (paper, default)
     )
 
@@ -87,6 +98,13 @@ def ours(paper: QuatrainConfig, default: QuatrainConfig, corpus: QuatrainCorpus)
         "forced": lambda: take(forced, FORCED_STEPS) * gigaflops,
         "peak": multiply,
     }
+
+
+def _long_winded(learner: Learner) -> Learner:
+    """Knowing how often prose ends, it would stop sooner than Bart is made to."""
+    head = learner.model.prose.head
+    head.bias.data[END_ID - head.ids.start] = IMPOSSIBLE
+    return learner
 
 
 def peer(config: QuatrainConfig, corpus: QuatrainCorpus) -> Works:
