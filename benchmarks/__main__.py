@@ -10,7 +10,7 @@ from shiyun.cli.output import Json, Model, print_json
 from shiyun.core.errors import UserError, plain_exit
 from shiyun.core.progress import note
 
-GROUPS = ("training", "decoding", "waits", "serving", "style", "scaling", "learning")
+GROUPS = ("training", "decoding", "waits", "serving", "style", "sweeps", "workers", "learning")
 
 
 def main(

@@ -47,7 +47,7 @@ def main(
 
 
 def _install(folder: Path, names: tuple[str, ...], *options: str) -> None:
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--target", folder]
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", f"--target={folder}"]
     subprocess.run([*pip, *options, *(f"{name}=={version(name)}" for name in names)], check=True)
 
 

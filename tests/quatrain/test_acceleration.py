@@ -9,6 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import toy
 from shiyun.core.task import Worker
+from shiyun.quatrain import layers, products
 from shiyun.quatrain.acceleration import GraphedTranslation
 from shiyun.quatrain.batches import Batches
 from shiyun.quatrain.learner import Learner
@@ -44,6 +45,28 @@ def test_compiled_layers_give_the_same_gradients(good_folder, device):
         gradients.append([part.grad for part in learner.model.parameters()])
     assert torch._dynamo.utils.counters["stats"]["unique_graphs"] > graphs
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
+
+
+def test_attention_by_products_is_torchs_own():
+    torch.manual_seed(0)
+    queries, keys, values = (torch.randn(3, 2, count, 8) for count in (4, 6, 6))
+    mask = layers.attention_mask(torch.ones(4, 6, dtype=torch.bool).tril(2), torch.float32)
+    fused = torch.nn.functional.scaled_dot_product_attention(queries, keys, values, mask)
+    attended = layers._attend(queries, keys, values, mask)
+    torch.testing.assert_close(attended, fused.transpose(1, 2).flatten(2))
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+def test_onednn_writes_the_same_poems(writer, monkeypatch):
+    def written(onednn):
+        monkeypatch.setattr(products, "_HAS_WIDE_ONEDNN", onednn)
+        with torch.profiler.profile() as profile:
+            found = [(each.poem, each.score) for each in writer.write_all(CORPUS.prose[:2])]
+        assert any("_linear_pointwise" in event.key for event in profile.key_averages()) == onednn
+        return found
+
+    monkeypatch.setattr(products, "_FEWEST_FOR_ONEDNN", 0)
+    assert written(True) == [(poem, pytest.approx(s, abs=0.02)) for poem, s in written(False)]
 
 
 @pytest.mark.parametrize(("texts", "kinds", "chances"), WAYS)

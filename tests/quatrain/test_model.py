@@ -53,7 +53,6 @@ def test_cached_decoding_equals_uncached(schema, kind, additions, layers):
     )
     codec = Codec(VOCABULARY, schema, backwards=additions)
     targets = codec.targets(POEMS[kind], kind)
-    # With gradients on, this also takes the attention of training. Decoding takes the fused one.
     uncached = scores_of(model, codec, PROSE, POEMS[kind], kind)
     first_id = model.side(language_of(kind)).head.ids.start
     with torch.no_grad():

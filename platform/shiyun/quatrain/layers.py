@@ -1,4 +1,4 @@
-"""Pre-norm Transformer layers with rotary positions and fused attention."""
+"""Pre-norm Transformer layers with rotary positions."""
 
 import functools
 from dataclasses import dataclass

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
+from shiyun.core.task import Worker
 from shiyun.quatrain.config import Training
+from shiyun.quatrain.exchange import summed
 from shiyun.quatrain.model import Translator
 from shiyun.quatrain.products import Matrix
 
@@ -20,6 +22,7 @@ _DECAY_SHARE = 0.6
 class Optimizer:
     def __init__(self, model: Translator, training: Training, dtype: torch.dtype) -> None:
         self._training, self._dtype = training, dtype
+        self._parameters = list(model.parameters())
         tables = [part.weight for part in model.modules() if isinstance(part, nn.Embedding)]
         matrices: list[Tensor] = [
             part.weight
@@ -36,17 +39,22 @@ class Optimizer:
         )
 
     @torch.no_grad()
-    def step(self, step: int) -> None:
+    def step(self, step: int, worker: Worker) -> None:
         """Apply the gradients and clear them. Parts that took no part in the step stay still."""
+        if worker.world_size > 1:
+            gradients = {part: part.grad for part in self._parameters if part.grad is not None}
+            for part, total in zip(gradients, summed([*gradients.values()]), strict=True):
+                part.grad = total
         rate = self._training.learning_rate * rate_schedule(step, self._training.steps)
         for group in self._adam.param_groups:
             group["lr"] = rate * group["scale"]
         self._adam.step()
         self._adam.zero_grad()
         # torch's own Muon takes matrices one by one and always in bf16, which some chips emulate.
-        for matrices in _by_shape(matrix for matrix in self._momenta if matrix.grad is not None):
-            directions = torch.stack([self._nesterov(matrix) for matrix in matrices])
-            updates = orthogonalise(directions.to(self._dtype))
+        groups = _by_shape(matrix for matrix in self._momenta if matrix.grad is not None)
+        stacks = [torch.stack([self._nesterov(matrix) for matrix in group]) for group in groups]
+        stacks = _orthogonalised([stack.to(self._dtype) for stack in stacks], worker)
+        for matrices, updates in zip(groups, stacks, strict=True):
             for matrix, update in zip(matrices, updates, strict=True):
                 matrix.mul_(1 - rate * _WEIGHT_DECAY)
                 # This scale gives an update the size of Adam's, so one rate serves both.
@@ -89,8 +97,19 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     return matrices
 
 
-def _by_shape(matrices: Iterable[Tensor]) -> Iterable[list[Tensor]]:
+def _orthogonalised(stacks: list[Tensor], worker: Worker) -> list[Tensor]:
+    """Each worker does a share of the matrices, and hears the rest from the others."""
+    if worker.world_size == 1:
+        return list(map(orthogonalise, stacks))
+    mine = slice(worker.rank, None, worker.world_size)
+    shares = list(map(torch.zeros_like, stacks))
+    for share, stack in zip(shares, stacks, strict=True):
+        share[mine] = orthogonalise(stack[mine])
+    return summed(shares)
+
+
+def _by_shape(matrices: Iterable[Tensor]) -> list[list[Tensor]]:
     groups = defaultdict(list)
     for matrix in matrices:
         groups[matrix.shape].append(matrix)
-    return groups.values()
+    return list(groups.values())

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import torch
-from torch import Tensor, distributed
+from torch import Tensor
 
 from shiyun.core.errors import UserError
 from shiyun.core.hardware import keep_freed_memory
@@ -15,6 +15,7 @@ from shiyun.core.task import Report, Stage, Worker
 from shiyun.quatrain.batches import Batches
 from shiyun.quatrain.config import QuatrainConfig, Training
 from shiyun.quatrain.data import QuatrainCorpus
+from shiyun.quatrain.exchange import summed
 from shiyun.quatrain.learner import Learner
 from shiyun.quatrain.likelihood import loss_per_character
 from shiyun.quatrain.losses import Losses, Terms
@@ -80,7 +81,7 @@ class Steps:
     ) -> None:
         self._learner, self._warm_steps = learner, config.train.warm_steps
         self._losses = Losses(learner.model, learner.codec, Batches(config, corpus), config, worker)
-        self._shared = worker.world_size > 1
+        self._worker = worker
         self._recent: dict[str, list[Tensor]] = defaultdict(list)
         self._started, self._paper_seconds = time.perf_counter(), 0.0
 
@@ -96,17 +97,15 @@ class Steps:
                 terms = self._losses.paper(step) | self._losses.supervised(step)
             self._backward(terms)
             self._paper_seconds += time.perf_counter() - started
-        if self._shared:
-            _add_up([part.grad for part in learner.model.parameters() if part.grad is not None])
-        learner.optimizer.step(step)
+        learner.optimizer.step(step, self._worker)
         learner.step += 1
 
     def metrics(self) -> dict[str, float]:
         """The mean of each loss since the last call. Reading them only here spares a GPU waits."""
         means = {name: torch.stack(values).mean() for name, values in self._recent.items()}
         self._recent.clear()
-        if self._shared and means:
-            _add_up(list(means.values()))
+        if self._worker.world_size > 1:
+            means = dict(zip(means, summed([*means.values()]), strict=True))
         losses = {name: _finite(name, float(means[name]), self._learner.step) for name in means}
         elapsed = time.perf_counter() - self._started
         return losses | {"time/paper_share": self._paper_seconds / elapsed}
@@ -132,14 +131,6 @@ def _finite(name: str, loss: float, step: int) -> float:
     if not math.isfinite(loss):
         raise UserError(f"Training diverged: {name} is {loss} at step {step}.")
     return loss
-
-
-def _add_up(tensors: list[Tensor]) -> None:
-    """Replace each tensor by its sum over the workers, in one exchange."""
-    flat = torch.cat([tensor.flatten() for tensor in tensors])
-    distributed.all_reduce(flat)
-    for tensor, total in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):
-        tensor.copy_(total.view_as(tensor))
 
 
 def _share_done(training: Training, span: range, step: int) -> float:
