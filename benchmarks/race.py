@@ -50,6 +50,9 @@ class Figures:
     def inverted(self) -> "Figures":
         return Figures([1 / value for value in self.values], self.peak_mb)
 
+    def __mul__(self, factor: float) -> "Figures":
+        return Figures([value * factor for value in self.values], self.peak_mb)
+
     def __str__(self) -> str:
         spread = f" ({figure(min(self.values))} to {figure(max(self.values))})"
         memory = f", {self.peak_mb} MB" if self.peak_mb else ""

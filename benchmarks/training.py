@@ -1,6 +1,6 @@
 """A training step against Bart's, and against the machine's peak. It uses a GPU if there is one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from random import Random
@@ -25,7 +25,9 @@ from shiyun.quatrain.vocabulary import END, END_ID, FILLER_ID, Vocabulary
 from shiyun.text.forms import form_of
 
 STEPS, FORCED_STEPS = 4, 16
-PAPERS_BATCH, PAPERS_SENTENCES = 32, 35 * 210_000
+PAPERS_SENTENCES = 35 * 210_000
+# The paper's own batch, and one that fills a GPU.
+BATCHES = {"cpu": (32,), "cuda": (32, 256)}
 
 
 def measure(setting: Setting) -> Iterator[Row]:
@@ -42,50 +44,51 @@ def corpus_for(profile: str) -> QuatrainCorpus:
 def compare(profile: str, corpus: QuatrainCorpus, repeats: int) -> Iterator[Row]:
     # Both models stay untrained, so both write prose to its full length.
     untrained = {"profile": profile, "train.learning_rate": 1e-9, "train.embeddings": "random"}
-    default = QuatrainConfig.resolve(untrained)
-    like_bart = {"recipe": "paper", "alpha3": 0, "train.translate_every": STEPS}
-    paper = QuatrainConfig.resolve(untrained | like_bart | {"train.paper_batch": PAPERS_BATCH})
-    sides = {"ours": partial(ours, paper, default, corpus), "bart": partial(peer, paper, corpus)}
+    default, on_gpu = QuatrainConfig.resolve(untrained), best_device() == "cuda"
+    like_bart = untrained | {"recipe": "paper", "alpha3": 0, "train.translate_every": STEPS}
+    papers = [
+        QuatrainConfig.resolve(like_bart | {"train.paper_batch": batch})
+        for batch in BATCHES[best_device()]
+    ]
+    sides = {"ours": partial(ours, papers, default, corpus), "bart": partial(peer, papers, corpus)}
     rates = race(sides, repeats)
 
-    characters = 2 * paper.train.paper_batch * (32 + fmean(map(len, corpus.prose)))
-    full = [
-        Figures([v * characters for v in rates[s, "full"].values], rates[s, "full"].peak_mb)
-        for s in sides
-    ]
-    target = 3 if best_device() == "cuda" else 2
-    yield Row(
-        "a full training step, characters a second", "Bart with generate", full[0], full[1], target
-    )
-    share = 0.35 if best_device() == "cuda" else 0.5
-    work = "warm-start steps, GFLOP a second"
+    for batch in BATCHES[best_device()]:
+        characters = 2 * batch * (32 + fmean(map(len, corpus.prose)))
+        mine, theirs = (rates[side, str(batch)] for side in sides)
+        work, target = f"a full step at batch {batch}, characters a second", 3 if on_gpu else 2
+        yield Row(work, "Bart with generate", mine * characters, theirs * characters, target)
+        if profile == "full":
+            minutes = mine.inverted() * (PAPERS_SENTENCES / batch / 60)
+            work = f"the paper's training at batch {batch}, minutes"
+            yield Row(work, "the target", minutes, Figures([15]), 1, at_most=True)
+    work, share = "warm-start steps, GFLOP a second", 0.35 if on_gpu else 0.5
     yield Row(work, "matrix products", rates["ours", "forced"], rates["ours", "peak"], share)
-    if profile == "full":
-        steps = PAPERS_SENTENCES / paper.train.paper_batch
-        minutes = Figures([steps / rate / 60 for rate in rates["ours", "full"].values])
-        yield Row(
-            f"the paper's training at batch {paper.train.paper_batch}, minutes", None, minutes
-        )
 
 
-def ours(paper: QuatrainConfig, default: QuatrainConfig, corpus: QuatrainCorpus) -> Works:
+def ours(papers: list[QuatrainConfig], default: QuatrainConfig, corpus: QuatrainCorpus) -> Works:
     keep_freed_memory()
     device = best_device()
     worker = Worker(device=device)
-    full, forced = (
-        Steps(_long_winded(Learner.start(config, corpus, device)), config, corpus, worker)
-        for config in (paper, default)
-    )
+    # On a GPU, the round of warming up must meet most shapes, since each is recorded once.
+    longer = 8 if device == "cuda" else 1
 
-    def take(steps: Steps, count: int) -> int:
-        for _ in range(count):
-            steps.take()
-        steps.metrics()  # which waits for a GPU
-        return count
+    def taking(count: int, config: QuatrainConfig, learner: Learner) -> Callable[[], int]:
+        steps = Steps(learner, config, corpus, worker)
 
-    with FlopCounterMode(display=False) as counter:
-        take(forced, FORCED_STEPS)
+        def take() -> int:
+            for _ in range(count):
+                steps.take()
+            steps.metrics()  # which waits for a GPU
+            return count
+
+        return take
+
+    learner = Learner.start(default, corpus, device)
+    with FlopCounterMode(display=False) as counter, torch.compiler.set_stance("force_eager"):
+        taking(FORCED_STEPS, default, replace(learner, graphs=None))()
     gigaflops = counter.get_total_flops() / FORCED_STEPS / 1e9
+    forced = taking(FORCED_STEPS * longer, default, learner)
     size = 8192 if device == "cuda" else 2048
     matrix = torch.randn(size, size, device=device, dtype=training_dtype(torch.device(device)))
 
@@ -93,10 +96,11 @@ def ours(paper: QuatrainConfig, default: QuatrainConfig, corpus: QuatrainCorpus)
         float(torch.stack([(matrix @ matrix)[0, 0] for _ in range(8)]).sum())
         return 8 * 2 * size**3 / 1e9
 
-    return {
-        "full": partial(take, full, STEPS),
-        "forced": lambda: take(forced, FORCED_STEPS) * gigaflops,
-        "peak": multiply,
+    return {"forced": lambda: forced() * gigaflops, "peak": multiply} | {
+        str(config.train.paper_batch): taking(
+            STEPS * longer, config, _long_winded(Learner.start(config, corpus, device))
+        )
+        for config in papers
     }
 
 
@@ -107,8 +111,8 @@ def _long_winded(learner: Learner) -> Learner:
     return learner
 
 
-def peer(config: QuatrainConfig, corpus: QuatrainCorpus) -> Works:
-    device, random, count = torch.device(best_device()), Random(0), config.train.paper_batch
+def peer(papers: list[QuatrainConfig], corpus: QuatrainCorpus) -> Works:
+    device, random, config = torch.device(best_device()), Random(0), papers[0]
     vocabulary = Vocabulary.count(corpus.poems, corpus.prose, config.data.characters)
     network, dtype = bart(config.model, vocabulary).to(device), training_dtype(device)
     optimizer = torch.optim.Adam(network.parameters(), config.train.learning_rate, fused=True)
@@ -118,7 +122,7 @@ def peer(config: QuatrainConfig, corpus: QuatrainCorpus) -> Works:
         labels = labels.masked_fill(labels == FILLER_ID, -100).to(device)
         return network(sources, attention_mask=sources != FILLER_ID, labels=labels).loss
 
-    def take() -> int:
+    def take(count: int) -> int:
         for _ in range(STEPS):
             poems = [pad(poem, config.padding) for poem in random.choices(corpus.poems, k=count)]
             prose = random.choices(corpus.prose, k=count)
@@ -136,4 +140,4 @@ def peer(config: QuatrainConfig, corpus: QuatrainCorpus) -> Works:
         float(total.detach())  # which waits for a GPU
         return STEPS
 
-    return {"full": take}
+    return {str(each.train.paper_batch): partial(take, each.train.paper_batch) for each in papers}

@@ -1,6 +1,7 @@
 """Each fast path agrees with the plain one. A tensor on `meta` has no values to wait for."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -10,26 +11,31 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import toy
 from shiyun.core.task import Worker
 from shiyun.quatrain import layers, products
-from shiyun.quatrain.acceleration import GraphedTranslation
 from shiyun.quatrain.batches import Batches
 from shiyun.quatrain.learner import Learner
 from shiyun.quatrain.losses import Losses
-from shiyun.quatrain.sampling import LONGEST_PROSE, translate, translate_ids
+from shiyun.quatrain.sampling import LONGEST_PROSE, translate_ids
 from shiyun.quatrain.task import TASK
 from shiyun.quatrain.training import Steps
 
 CORPUS = toy.corpus()
 POEMS = [pair.poem for pair in CORPUS.valid if pair.form == "qijue"]
 CHANCES = torch.rand(len(POEMS), LONGEST_PROSE, generator=torch.Generator().manual_seed(0))
-WAYS = [(POEMS, ("qijue", "prose"), CHANCES), (CORPUS.prose[:5], ("prose", "qijue"), None)]
+WAYS = [(POEMS, ("qijue", "prose"), [CHANCES]), (CORPUS.prose[:5], ("prose", "qijue"), [])]
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 def backward(learner, config, step):
-    losses = Losses(learner.model, learner.codec, Batches(config, CORPUS), config, Worker())
-    terms = losses.warm_start(step) | losses.paper(step)
-    sum(loss for _, loss in terms.values()).backward()
+    losses = Losses(learner, Batches(config, CORPUS), config, Worker())
+    terms = (losses.warm_start(step) | losses.paper(step)).values()
+    return [learner.practise(each, weight) for weight, exercises in terms for each in exercises]
+
+
+def trained_learner(folder, config, device):
+    learner = Learner.start(config, CORPUS, device)
+    learner.model.load_state_dict(TASK.load(folder, device).trained.model.state_dict())
+    return learner
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -38,8 +44,7 @@ def test_compiled_layers_give_the_same_gradients(good_folder, device):
     gradients, graphs = [], torch._dynamo.utils.counters["stats"]["unique_graphs"]
     for compiled in (False, True):
         config = toy.config(**{"train.compile": compiled, "alpha2": 0, "alpha3": 0})
-        learner = Learner.start(config, CORPUS, device)
-        learner.model.load_state_dict(TASK.load(good_folder).trained.model.state_dict())
+        learner = trained_learner(good_folder, config, device)
         with torch.compiler.set_stance(force_backend="aot_eager" if device == "cpu" else None):
             backward(learner, config, 8)
         gradients.append([part.grad for part in learner.model.parameters()])
@@ -57,7 +62,9 @@ def test_attention_by_products_is_torchs_own():
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
-def test_onednn_writes_the_same_poems(writer, monkeypatch):
+def test_onednn_writes_the_same_poems(good_folder, monkeypatch):
+    writer = TASK.load(good_folder, "cpu")
+
     def written(onednn):
         monkeypatch.setattr(products, "_HAS_WIDE_ONEDNN", onednn)
         with torch.profiler.profile() as profile:
@@ -71,8 +78,13 @@ def test_onednn_writes_the_same_poems(writer, monkeypatch):
 
 @pytest.mark.parametrize(("texts", "kinds", "chances"), WAYS)
 def test_keeping_the_rows_that_have_ended_changes_no_text(writer, texts, kinds, chances):
-    into = partial(translate, writer.trained.model, writer.trained.codec, texts, kinds, chances)
-    assert into(by=partial(translate_ids, drop_ended=False)) == into()
+    model, codec = writer.trained.model, writer.trained.codec
+    ids = codec.inputs(codec.readable(texts, kinds[0]))
+    kept, dropped = (
+        codec.texts(translate_ids(model, codec, kinds, ids, *chances, drop_ended=drop), kinds[1])
+        for drop in (False, True)
+    )
+    assert kept == dropped
 
 
 @contextmanager
@@ -100,6 +112,7 @@ def valueless(monkeypatch):
     learner.model.to("meta")
     # Autocast does not know this device.
     monkeypatch.setattr(torch, "is_autocast_enabled", lambda *device: False)
+    monkeypatch.setattr(Learner, "lowered", nullcontext)
     return learner
 
 
@@ -112,7 +125,7 @@ def test_a_teacher_forced_step_never_waits_for_its_device(valueless):
 def test_a_translation_to_be_recorded_needs_nothing_from_the_host(valueless, monkeypatch):
     monkeypatch.setattr("shiyun.quatrain.sampling.LONGEST_PROSE", 5)
     model, codec = valueless.model, valueless.codec
-    work = partial(translate_ids, model, codec, ids=model.send(codec.inputs(POEMS)), loops=False)
+    work = partial(translate_ids, model, codec, ids=model.send(codec.inputs(POEMS)))
     chances = model.send(CHANCES)
     with torch.inference_mode(), copies_from_the_host() as blocking:
         work(("qijue", "prose"), chances=chances, drop_ended=False)
@@ -125,12 +138,35 @@ def test_a_translation_to_be_recorded_needs_nothing_from_the_host(valueless, mon
 @needs_gpu
 @pytest.mark.parametrize(("texts", "kinds", "chances"), WAYS)
 def test_a_cuda_graph_translates_alike_as_the_weights_change(good_folder, texts, kinds, chances):
-    trained, graphed = TASK.load(good_folder, "cuda").trained, GraphedTranslation()
+    graphed, before = trained_learner(good_folder, toy.config(), "cuda"), None
+    plain = replace(graphed, graphs=None)
     for _ in range(2):
-        into = partial(translate, trained.model, trained.codec, texts, kinds, chances)
-        assert into(by=graphed) == into()
-        texts = texts[::-1]
-        trained.model.embedding.weight.data.mul_(0.5)
+        written = graphed.translate(texts, kinds, *chances)
+        assert before != written == plain.translate(texts, kinds, *chances)
+        before = written
+        graphed.model.embedding.weight.data.mul_(0.1)
+
+
+@needs_gpu
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-4), ("auto", 0.05)])
+def test_cuda_graphs_give_the_same_gradients_as_the_weights_change(
+    good_folder, precision, tolerance
+):
+    """Step 8 also trains the reverse model, and step 1 must leave that without gradients."""
+    config = toy.config(**{"train.precision": precision, "train.steps": 12, "train.warm_share": 0})
+    graphed = trained_learner(good_folder, config, "cuda")
+    losses = Losses(graphed, Batches(config, CORPUS), config, Worker())
+    for terms in [losses.warm_start(8) | losses.paper(8), losses.warm_start(1)] * 2:
+        found = []
+        for learner in (graphed, replace(graphed, graphs=None)):
+            learner.model.zero_grad()
+            each = [learner.practise(e, weight) for weight, many in terms.values() for e in many]
+            gradients = [part.grad for part in learner.model.parameters() if part.grad is not None]
+            found.append((torch.stack(each), torch.cat([part.flatten() for part in gradients])))
+        for fast, plain in zip(*found, strict=True):
+            assert (fast - plain).norm() < tolerance * plain.norm()
+        for part in graphed.model.parameters():
+            part.data.mul_(0.8)
 
 
 @needs_gpu
@@ -139,7 +175,7 @@ def test_a_warm_start_step_never_waits_for_the_gpu():
     learner = Learner.start(config, CORPUS, "cuda")
     steps = Steps(learner, config, CORPUS, Worker(device="cuda"))
     try:
-        for mode in ("default", "error"):  # the first pass sends the constants
+        for mode in ("default", "error"):  # the first pass records the graphs
             torch.cuda.set_sync_debug_mode(mode)
             learner.step = 0
             for _ in range(16):

@@ -8,15 +8,14 @@ import toy
 from shiyun.core.errors import UserError
 from shiyun.core.task import Worker
 from shiyun.quatrain.batches import Batches
-from shiyun.quatrain.codec import Codec
 from shiyun.quatrain.evaluation import scorecard
 from shiyun.quatrain.expansion import Expander
+from shiyun.quatrain.learner import Learner
 from shiyun.quatrain.likelihood import loss_per_character
 from shiyun.quatrain.losses import Losses
-from shiyun.quatrain.model import Translator
 from shiyun.quatrain.task import TASK
 from shiyun.quatrain.training import train
-from shiyun.quatrain.vocabulary import Vocabulary
+from shiyun.quatrain.vocabulary import FILLER_ID
 
 CORPUS = toy.corpus()
 
@@ -52,57 +51,53 @@ def test_tau_acts_only_through_the_repetition_loss():
     assert torch.equal(weights(alpha3=0, tau=0.1), weights(alpha3=0, tau=0.9))
 
 
-def losses_of(model, config, worker):
-    codec = Codec(
-        Vocabulary.count(CORPUS.poems, CORPUS.prose, 400), config.padding, config.model.backwards
-    )
-    return Losses(model, codec, Batches(config, CORPUS), config, worker)
+def losses_of(config, **worker):
+    learner = Learner.start(config, CORPUS, "cpu")
+    return learner, Losses(learner, Batches(config, CORPUS), config, Worker(**worker))
+
+
+def scored(learner, terms):
+    return {
+        name: float(sum(learner.practise(exercise, weight) for exercise in exercises))
+        for name, (weight, exercises) in terms.items()
+    }
 
 
 @pytest.mark.parametrize(("repetition", "rewarded"), [("excess", False), ("signed", True)])
-def test_only_the_signed_loss_rewards_prose_below_tau(writer, repetition, rewarded):
-    config = toy.config(repetition=repetition, tau=1)
-    _, loss = losses_of(writer.trained.model, config, Worker()).paper(3)["repetition"]
-    assert (loss.item() != 0) == rewarded
+def test_only_the_signed_loss_rewards_prose_below_tau(repetition, rewarded):
+    learner, losses = losses_of(toy.config(repetition=repetition, tau=1))
+    assert (scored(learner, losses.paper(3))["repetition"] != 0) == rewarded
 
 
-def test_the_reverse_model_learns_from_whole_poems(writer, monkeypatch):
-    lengths = []
-
-    def note_lengths(losses, sources, texts, kinds):
-        lengths.extend(len(text) for text in texts if kinds[1] == "prose")
-
-    monkeypatch.setattr(Losses, "_mean", note_lengths)
-    config = toy.config(**{"train.steps": 16, "train.reverse_every": 1})
-    losses = losses_of(writer.trained.model, config, Worker())
-    for step in range(16):
-        losses.warm_start(step)
-    assert len(lengths) == 16 * 4 and min(lengths) > 24
+def test_the_reverse_model_learns_from_whole_poems():
+    _, losses = losses_of(toy.config(**{"train.steps": 16, "train.reverse_every": 1}))
+    exercises = [losses.warm_start(step)["reverse_expansion"][1][0] for step in range(16)]
+    lengths = torch.cat([(each.targets != FILLER_ID).sum(1) for each in exercises])
+    assert len(lengths) == 16 * 4 and lengths.min() > 25
 
 
 def test_each_loss_of_a_model_that_knows_nothing():
-    config = toy.config(recipe="paper", alpha1=2, alpha2=3, alpha3=4, tau=1)
-    vocabulary = Vocabulary.count(CORPUS.poems, CORPUS.prose, 400)
-    model = Translator(config.model, vocabulary)
-    torch.nn.init.zeros_(model.embedding.weight)
-    losses = losses_of(model, config, Worker())
+    learner, losses = losses_of(toy.config(recipe="paper", alpha1=2, alpha2=3, alpha3=4, tau=1))
+    for part in learner.model.parameters():
+        torch.nn.init.zeros_(part)
+    vocabulary = learner.codec.vocabulary
     verse = math.log(len(vocabulary.verse) + 1)
     # Prose also has five pauses and an end.
     prose = math.log(len(vocabulary.verse + vocabulary.prose_only) + 7)
     terms = losses.warm_start(0) | losses.paper(0)
-    weight, loss = ({name: term[part] for name, term in terms.items()} for part in (0, 1))
-    assert [weight[name] for name in ("denoising", "back_translation", "repetition")] == [2, 3, 4]
-    assert loss["expansion"].item() == pytest.approx(verse)
-    assert loss["reverse_expansion"].item() == pytest.approx(prose)
-    assert loss["denoising"].item() == pytest.approx(verse + prose)
-    assert loss["back_translation"].item() == pytest.approx(verse + prose)
+    assert [terms[name][0] for name in ("denoising", "back_translation", "repetition")] == [2, 3, 4]
+    loss = scored(learner, terms)
+    assert loss["expansion"] == pytest.approx(verse)
+    assert loss["reverse_expansion"] == pytest.approx(prose)
+    assert loss["denoising"] == pytest.approx(verse + prose)
+    assert loss["back_translation"] == pytest.approx(verse + prose)
     # Every token is at the floor of −5, so the loss is 5 · (τ − RR), and RR lies within 0 to 1.
-    assert 0 < loss["repetition"].item() < 5
+    assert 0 < loss["repetition"] < 5
 
 
-def test_a_schedule_passes_through_its_values_over_the_papers_steps(writer):
+def test_a_schedule_passes_through_its_values_over_the_papers_steps():
     config = toy.config(alpha1=[1, 0.1, 0.5], alpha2=0, alpha3=0, **{"train.steps": 10})
-    losses = losses_of(writer.trained.model, config, Worker())
+    _, losses = losses_of(config)
     weights = [losses.paper(step)["denoising"][0] for step in range(5, 10)]
     assert weights == pytest.approx([1, 0.55, 0.1, 0.3, 0.5])
 
@@ -121,11 +116,9 @@ def test_the_users_own_pairs_are_learned_but_never_the_held_out_ones(tmp_path):
 
 def test_two_workers_losses_add_up_to_one_workers(writer):
     def step(rank, world_size):
-        losses = losses_of(
-            writer.trained.model, toy.config(), Worker(rank=rank, world_size=world_size)
-        )
-        terms = losses.warm_start(0) | losses.paper(3)
-        return torch.stack([loss.detach() for _, loss in terms.values()])
+        learner, losses = losses_of(toy.config(), rank=rank, world_size=world_size)
+        learner.model.load_state_dict(writer.trained.model.state_dict())
+        return torch.tensor([*scored(learner, losses.warm_start(0) | losses.paper(3)).values()])
 
     assert torch.allclose(step(0, 2) + step(1, 2), step(0, 1), atol=1e-4)
 
@@ -167,12 +160,10 @@ def test_bf16_learns_as_fp32_does(monkeypatch):
 
 
 def test_generating_first_does_not_cut_the_gradient_under_autocast():
-    config = toy.config(recipe="paper", alpha1=0)
-    model = Translator(config.model, Vocabulary.count(CORPUS.poems, CORPUS.prose, 400))
-    with torch.autocast("cpu", torch.bfloat16):
-        terms = losses_of(model, config, Worker()).paper(0)
-    terms["back_translation"][1].backward()
-    assert [name for name, each in model.named_parameters() if each.grad is None] == []
+    learner, losses = losses_of(toy.config(recipe="paper", alpha1=0))
+    learner.dtype = torch.bfloat16
+    scored(learner, losses.paper(0))
+    assert [name for name, each in learner.model.named_parameters() if each.grad is None] == []
 
 
 def test_a_run_that_diverges_says_so_and_saves_nothing(tmp_path):

@@ -1,29 +1,28 @@
-"""The loss of one training step: the warm start's, and the paper's three."""
+"""What one training step is scored on: the warm start's loss, and the paper's three."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 from shiyun.core.task import Worker
-from shiyun.quatrain.acceleration import GraphedTranslation
 from shiyun.quatrain.batches import Batches
-from shiyun.quatrain.codec import Codec, Kind, language_of
+from shiyun.quatrain.codec import Kind
 from shiyun.quatrain.config import QuatrainConfig, weight_at
-from shiyun.quatrain.model import Translator
+from shiyun.quatrain.exercise import Exercise
+from shiyun.quatrain.learner import Learner
 from shiyun.quatrain.noise import corrupt
-from shiyun.quatrain.objectives import negative_log_likelihood, repetition_loss
-from shiyun.quatrain.sampling import LONGEST_PROSE, translate, translate_ids
+from shiyun.quatrain.objectives import repetition_loss
+from shiyun.quatrain.sampling import LONGEST_PROSE
 from shiyun.quatrain.vocabulary import FILLER_ID
 from shiyun.scoring.repetition import repetition_ratio
 from shiyun.text.forms import Form
 
 Rows = TypeVar("Rows", list[str], Tensor)
-# The weight and the loss of each term, by name.
-Terms = dict[str, tuple[float, Tensor]]
+# The weight and the exercises of each term, by name.
+Terms = dict[str, tuple[float, list[Exercise]]]
 
 # Translating poems to prose only has to be learned well enough to start back-translation.
 _REVERSE_WEIGHT = 0.3
@@ -44,19 +43,10 @@ class Losses:
     """Each term is this worker's part of a mean over the whole batch, so gradients just add up."""
 
     def __init__(
-        self,
-        model: Translator,
-        codec: Codec,
-        batches: Batches,
-        config: QuatrainConfig,
-        worker: Worker,
+        self, learner: Learner, batches: Batches, config: QuatrainConfig, worker: Worker
     ) -> None:
-        self._model, self._codec, self._batches = model, codec, batches
+        self._learner, self._codec, self._batches = learner, learner.codec, batches
         self._config, self._worker = config, worker
-        # An LSTM asks the GPU for its inputs' lengths, which a graph cannot do.
-        graphed = config.train.compile and config.model.layers == "transformer"
-        on_gpu = model.device.type == "cuda"
-        self._translate_ids = GraphedTranslation() if graphed and on_gpu else translate_ids
         # The first of the steps that were last translated for, and what each of them gets.
         self._translated: tuple[int, list[_Translated]] = (-1, [])
 
@@ -64,13 +54,13 @@ class Losses:
         """Undo synthetic expansions, and now and then write them."""
         batch, training = self._batches.expansions(step), self._config.train
         prose, poems = (list(texts) for texts in zip(*batch.pairs, strict=True))
-        terms = {"expansion": (1.0, self._mean(self._mine(prose), poems, ("prose", batch.form)))}
+        terms = {"expansion": (1.0, [self._mean(self._mine(prose), poems, ("prose", batch.form))])}
         if step % training.reverse_every == 0:
             # The shortest give only a poem's opening, and would teach stopping there.
             longest = slice(-training.paper_batch, None)
             sources = self._codec.readable(self._mine(poems[longest]), batch.form)
             reverse = self._mean(sources, prose[longest], (batch.form, "prose"))
-            terms["reverse_expansion"] = _REVERSE_WEIGHT, reverse
+            terms["reverse_expansion"] = _REVERSE_WEIGHT, [reverse]
         return terms
 
     def paper(self, step: int) -> Terms:
@@ -89,7 +79,7 @@ class Losses:
             if alpha2:
                 terms["back_translation"] = alpha2, self._back_translation(translated)
             if alpha3:
-                terms["repetition"] = alpha3, self._repetition(translated)
+                terms["repetition"] = alpha3, [self._repetition(translated)]
         return terms
 
     def supervised(self, step: int) -> Terms:
@@ -100,38 +90,38 @@ class Losses:
         form, (prose, poems) = pairs[0].form, map(list, zip(*pairs, strict=True))
         to_prose = self._mean(self._codec.readable(self._mine(poems), form), prose, (form, "prose"))
         to_poems = self._mean(self._mine(prose), poems, ("prose", form))
-        return {"pairs": (1.0, to_poems), "reverse_pairs": (_REVERSE_WEIGHT, to_prose)}
+        return {"pairs": (1.0, [to_poems]), "reverse_pairs": (_REVERSE_WEIGHT, [to_prose])}
 
-    def _denoising(self, step: int) -> Tensor:
+    def _denoising(self, step: int) -> list[Exercise]:
         """Equation 1: each language is rebuilt from a corrupted copy of itself."""
         count, random = self._config.train.paper_batch, self._batches.random("noise", step)
 
-        def rebuild(kind: Kind, texts: list[str]) -> Tensor:
+        def rebuild(kind: Kind, texts: list[str]) -> Exercise:
             readable = self._codec.readable(texts, kind)
             noisy = [corrupt(text, self._config.noise, random) for text in readable]
             return self._mean(self._mine(noisy), texts, (kind, kind))
 
         form, poems = self._batches.poems(count, "denoising", step)
         paragraphs = self._batches.paragraphs(count, "denoising", step)
-        return rebuild(form, poems) + rebuild("prose", paragraphs)
+        return [rebuild(form, poems), rebuild("prose", paragraphs)]
 
-    def _back_translation(self, batch: _Translated) -> Tensor:
+    def _back_translation(self, batch: _Translated) -> list[Exercise]:
         """Equation 2: each real text is rebuilt from the model's own translation of it."""
         made_poems = self._codec.readable(batch.paragraphs_as_poems, batch.form)
         to_prose = self._mean(made_poems, batch.paragraphs, (batch.form, "prose"))
-        return to_prose + self._mean(batch.poems_as_prose, batch.poems, ("prose", batch.form))
+        return [to_prose, self._mean(batch.poems_as_prose, batch.poems, ("prose", batch.form))]
 
-    def _repetition(self, batch: _Translated) -> Tensor:
+    def _repetition(self, batch: _Translated) -> Exercise:
         """Equation 5, on the prose that was sampled for back-translation."""
-        sources = self._codec.readable(self._mine(batch.poems), batch.form)
-        samples = self._model.send(self._codec.targets(batch.poems_as_prose, "prose"))
+        sources = self._codec.inputs(self._codec.readable(self._mine(batch.poems), batch.form))
+        samples = self._codec.targets(batch.poems_as_prose, "prose")
         ratios = torch.tensor([repetition_ratio(text) for text in batch.poems_as_prose])
         if self._config.repetition == "excess":
             # Rewarded below τ too, the model learns to copy one line and stop.
             ratios = ratios.clamp(min=self._config.tau)
-        scores = self._score(sources, samples, (batch.form, "prose"))
-        total = repetition_loss(scores, samples, self._model.send(ratios), self._config.tau)
-        return total / len(batch.poems)
+        kinds: tuple[Kind, Kind] = batch.form, "prose"
+        extras = ratios, torch.tensor(self._config.tau)
+        return Exercise(kinds, sources, samples, len(batch.poems), repetition_loss, extras)
 
     def _translate_ahead(self, step: int) -> list[_Translated]:
         """Translate for several steps at once: decoding is far cheaper in large batches."""
@@ -144,7 +134,7 @@ class Losses:
         chances = torch.rand(count, LONGEST_PROSE, generator=torch.Generator().manual_seed(seed))
         # Rows are dealt to the steps in turn, so a step's rows are every `steps`-th.
         mine = [row for row in range(count) if row // steps % worker.world_size == worker.rank]
-        into = partial(translate, self._model, self._codec, by=self._translate_ids)
+        into = self._learner.translate
         as_prose = into([poems[row] for row in mine], (form, "prose"), chances[mine])
         as_poems = into([paragraphs[row] for row in mine], ("prose", form))
         parts = poems, as_prose, paragraphs, as_poems
@@ -152,16 +142,10 @@ class Losses:
 
     def _mean(
         self, my_sources: Sequence[str], texts: list[str], kinds: tuple[Kind, Kind]
-    ) -> Tensor:
-        """The loss of writing this worker's share of `texts`, over the tokens of them all."""
-        targets = self._codec.targets(texts, kinds[1])
-        mine = self._model.send(self._mine(targets))
-        total = negative_log_likelihood(self._score(my_sources, mine, kinds), mine)
-        return total / int((targets != FILLER_ID).sum())
-
-    def _score(self, sources: Sequence[str], targets: Tensor, kinds: tuple[Kind, Kind]) -> Tensor:
-        source = self._model.encode(self._codec.inputs(sources), language_of(kinds[0]))
-        return self._model.score(source, targets, self._codec.layout(kinds[1]))
+    ) -> Exercise:
+        """Writing this worker's share of `texts`, with the loss spread over the tokens of all."""
+        sources, targets = self._codec.inputs(my_sources), self._codec.targets(texts, kinds[1])
+        return Exercise(kinds, sources, self._mine(targets), int((targets != FILLER_ID).sum()))
 
     def _mine(self, rows: Rows) -> Rows:
         return rows[self._worker.rank :: self._worker.world_size]

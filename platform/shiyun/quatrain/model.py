@@ -54,6 +54,8 @@ class Translator(nn.Module):
 
     def send(self, tensor: Tensor) -> Tensor:
         """To the model's device, without waiting for what a GPU still has to do."""
+        if tensor.is_cpu and self.device.type == "cuda":
+            tensor = tensor.pin_memory()
         return tensor.to(self.device, non_blocking=True)
 
     def side(self, language: Language) -> Side:

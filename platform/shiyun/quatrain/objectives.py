@@ -14,7 +14,7 @@ def negative_log_likelihood(log_probabilities: Tensor, targets: Tensor) -> Tenso
 
 
 def repetition_loss(
-    log_probabilities: Tensor, samples: Tensor, ratios: Tensor, tau: float
+    log_probabilities: Tensor, samples: Tensor, ratios: Tensor, tau: Tensor | float
 ) -> Tensor:
     """Σ over samples of (RR − τ) · mean log p of the sample's own tokens (Equation 5).
 

@@ -52,13 +52,12 @@ class Optimizer:
         self._adam.zero_grad()
         # torch's own Muon takes matrices one by one and always in bf16, which some chips emulate.
         groups = _by_shape(matrix for matrix in self._momenta if matrix.grad is not None)
-        stacks = [torch.stack([self._nesterov(matrix) for matrix in group]) for group in groups]
-        stacks = _orthogonalised([stack.to(self._dtype) for stack in stacks], worker)
-        for matrices, updates in zip(groups, stacks, strict=True):
-            for matrix, update in zip(matrices, updates, strict=True):
-                matrix.mul_(1 - rate * _WEIGHT_DECAY)
-                # This scale gives an update the size of Adam's, so one rate serves both.
-                matrix.add_(update, alpha=-rate * 0.2 * max(matrix.shape) ** 0.5)
+        stacks = [torch.stack(self._nesterov(group)).to(self._dtype) for group in groups]
+        for matrices, stack in zip(groups, _orthogonalised(stacks, worker), strict=True):
+            updates = stack.to(torch.float32, memory_format=torch.contiguous_format).unbind()
+            torch._foreach_mul_(matrices, 1 - rate * _WEIGHT_DECAY)
+            # This scale gives an update the size of Adam's, so one rate serves both.
+            torch._foreach_add_(matrices, updates, alpha=-rate * 0.2 * max(stack.shape[1:]) ** 0.5)
 
     def state(self) -> dict[str, Tensor]:
         adam = self._adam.state_dict()["state"]
@@ -74,10 +73,14 @@ class Optimizer:
             adam[int(part)][name] = value.clone()
         self._adam.load_state_dict(self._adam.state_dict() | {"state": adam})
 
-    def _nesterov(self, matrix: Tensor) -> Tensor:
-        gradient, matrix.grad = matrix.grad, None
-        assert gradient is not None
-        return gradient.lerp_(self._momenta[matrix].lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM)
+    def _nesterov(self, matrices: list[Tensor]) -> list[Tensor]:
+        gradients = [matrix.grad for matrix in matrices if matrix.grad is not None]
+        momenta = [self._momenta[matrix] for matrix in matrices]
+        torch._foreach_lerp_(momenta, gradients, 1 - _MOMENTUM)
+        torch._foreach_lerp_(gradients, momenta, _MOMENTUM)
+        for matrix in matrices:
+            matrix.grad = None
+        return gradients
 
 
 def rate_schedule(step: int, steps: int) -> float:

@@ -9,6 +9,8 @@ _FEWEST_FOR_ONEDNN = 1 << 21
 _HAS_WIDE_ONEDNN = (
     torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
+# A GPU's fast kernels need rows of a multiple of this, which a vocabulary seldom is.
+_GPU_ALIGNMENT = 8
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -22,6 +24,9 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     ):
         product: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
         return product
+    if inputs.is_cuda and (spare := -weight.size(0) % _GPU_ALIGNMENT):
+        bias = None if bias is None else functional.pad(bias, (0, spare))
+        return linear(inputs, functional.pad(weight, (0, 0, 0, spare)), bias)[..., :-spare]
     return functional.linear(inputs, weight, bias)
 
 

@@ -1,6 +1,6 @@
 """Quick, plain translation: one hypothesis a row. It feeds back-translation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -15,21 +15,29 @@ TEMPERATURE = 0.7
 _SAMPLED_FROM = 16
 
 
+@torch.inference_mode()
 def translate_ids(
     model: Translator,
     codec: Codec,
     kinds: tuple[Kind, Kind],
-    loops: bool,
     ids: Tensor,
     chances: Tensor | None = None,
+    loops: bool = False,
     drop_ended: bool = True,
 ) -> Tensor:
-    """Unless rows that have ended are dropped, no step depends on what was written."""
+    """Translate from the first kind to the second.
+
+    Decoding is greedy, or is sampled by `chances` [texts, LONGEST_PROSE], uniform in [0, 1). With
+    chances of its own, a text's sample does not depend on its batch or worker. Greedy prose is kept
+    from repeating itself, unless `loops` are to be seen. Unless rows that have ended are dropped,
+    no step waits to see what was written.
+    """
     source, kind = model.encode(ids, language_of(kinds[0])), kinds[1]
     layout, first_id = codec.layout(kind), model.side(language_of(kind)).head.ids.start
     length = LONGEST_PROSE if kind == "prose" else codec.verse[kind].length
     written = torch.full((len(ids), length), FILLER_ID, device=model.device)
     rows = torch.arange(len(ids), device=model.device)
+    chances = None if chances is None else model.send(chances)
     for place in range(length):
         scores = model.predict(source, written[rows, None, :place], layout)[:, 0]
         scores[:, UNKNOWN_ID - first_id] = IMPOSSIBLE
@@ -48,7 +56,6 @@ def translate_ids(
     return written
 
 
-@torch.inference_mode()
 def translate(
     model: Translator,
     codec: Codec,
@@ -56,17 +63,9 @@ def translate(
     kinds: tuple[Kind, Kind],
     chances: Tensor | None = None,
     loops: bool = False,
-    by: Callable[..., Tensor] = translate_ids,
 ) -> list[str]:
-    """Translate from the first kind to the second.
-
-    Decoding is greedy, or is sampled by `chances` [texts, LONGEST_PROSE], uniform in [0, 1). With
-    chances of its own, a text's sample does not depend on its batch or worker. Greedy prose is kept
-    from repeating itself, unless `loops` are to be seen.
-    """
-    ids = model.send(codec.inputs(codec.readable(texts, kinds[0])))
-    chances = None if chances is None else model.send(chances)
-    return codec.texts(by(model, codec, kinds, loops, ids, chances), kinds[1])
+    ids = codec.inputs(codec.readable(texts, kinds[0]))
+    return codec.texts(translate_ids(model, codec, kinds, ids, chances, loops), kinds[1])
 
 
 def _forbid_loops(scores: Tensor, columns: Tensor) -> None:

@@ -80,7 +80,7 @@ class Steps:
         self, learner: Learner, config: QuatrainConfig, corpus: QuatrainCorpus, worker: Worker
     ) -> None:
         self._learner, self._warm_steps = learner, config.train.warm_steps
-        self._losses = Losses(learner.model, learner.codec, Batches(config, corpus), config, worker)
+        self._losses = Losses(learner, Batches(config, corpus), config, worker)
         self._worker = worker
         self._recent: dict[str, list[Tensor]] = defaultdict(list)
         self._started, self._paper_seconds = time.perf_counter(), 0.0
@@ -88,14 +88,10 @@ class Steps:
     def take(self) -> None:
         learner, step = self._learner, self._learner.step
         if self._warm_steps:
-            with learner.lowered():
-                terms = self._losses.warm_start(step)
-            self._backward(terms)
+            self._practise(self._losses.warm_start(step))
         if step >= self._warm_steps:
             started = time.perf_counter()
-            with learner.lowered():
-                terms = self._losses.paper(step) | self._losses.supervised(step)
-            self._backward(terms)
+            self._practise(self._losses.paper(step) | self._losses.supervised(step))
             self._paper_seconds += time.perf_counter() - started
         learner.optimizer.step(step, self._worker)
         learner.step += 1
@@ -110,11 +106,10 @@ class Steps:
         elapsed = time.perf_counter() - self._started
         return losses | {"time/paper_share": self._paper_seconds / elapsed}
 
-    def _backward(self, terms: Terms) -> None:
-        if terms:
-            torch.stack([weight * loss for weight, loss in terms.values()]).sum().backward()
-        for name, (_, loss) in terms.items():
-            self._recent[f"loss/{name}"].append(loss.detach())
+    def _practise(self, terms: Terms) -> None:
+        for name, (weight, exercises) in terms.items():
+            losses = [self._learner.practise(exercise, weight) for exercise in exercises]
+            self._recent[f"loss/{name}"].append(torch.stack(losses).sum())
 
 
 def _at_rest(training: Training, interval: float) -> set[int]:
