@@ -92,8 +92,9 @@ def race(sides: Mapping[str, Callable[[], Works]], repeats: int) -> dict[tuple[s
     """Things a second, by side and work, after a round of warming up."""
     rates: dict[tuple[str, str], Figures] = defaultdict(Figures)
     with ExitStack() as stack:
+        # A spawned process would report its parent's peak memory as its own.
         pools = {
-            side: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
+            side: stack.enter_context(ProcessPoolExecutor(1, get_context("forkserver")))
             for side in sides
         }
         names = {side: pools[side].submit(_set_up, sides[side]) for side in sides}

@@ -8,10 +8,12 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+import cpu_graph
 import toy
 from shiyun.core.task import Worker
 from shiyun.quatrain import layers, products
 from shiyun.quatrain.batches import Batches
+from shiyun.quatrain.graphs import Graphs
 from shiyun.quatrain.learner import Learner
 from shiyun.quatrain.losses import Losses
 from shiyun.quatrain.sampling import LONGEST_PROSE, translate_ids
@@ -135,26 +137,38 @@ def test_a_translation_to_be_recorded_needs_nothing_from_the_host(valueless, mon
         work(("qijue", "prose"), chances=chances)
 
 
-@needs_gpu
+@pytest.fixture(params=DEVICES)
+def graphed_learner(request, good_folder, monkeypatch):
+    def start(config):
+        learner = trained_learner(good_folder, config, request.param)
+        if request.param == "cpu":
+            cpu_graph.stand_in(monkeypatch)
+            learner.graphs = Graphs(learner.model)
+        assert learner.graphs
+        return learner
+
+    return start
+
+
 @pytest.mark.parametrize(("texts", "kinds", "chances"), WAYS)
-def test_a_cuda_graph_translates_alike_as_the_weights_change(good_folder, texts, kinds, chances):
-    graphed, before = trained_learner(good_folder, toy.config(), "cuda"), None
+def test_a_graph_translates_alike_as_the_weights_change(graphed_learner, texts, kinds, chances):
+    graphed, before = graphed_learner(toy.config()), None
     plain = replace(graphed, graphs=None)
     for _ in range(2):
         written = graphed.translate(texts, kinds, *chances)
-        assert before != written == plain.translate(texts, kinds, *chances)
-        before = written
+        assert written == plain.translate(texts, kinds, *chances)
+        assert before != written[::-1]
+        before, texts = written, texts[::-1]
         graphed.model.embedding.weight.data.mul_(0.1)
 
 
-@needs_gpu
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-4), ("auto", 0.05)])
-def test_cuda_graphs_give_the_same_gradients_as_the_weights_change(
-    good_folder, precision, tolerance
+def test_graphs_give_the_same_gradients_as_the_weights_change(
+    graphed_learner, precision, tolerance
 ):
     """Step 8 also trains the reverse model, and step 1 must leave that without gradients."""
     config = toy.config(**{"train.precision": precision, "train.steps": 12, "train.warm_share": 0})
-    graphed = trained_learner(good_folder, config, "cuda")
+    graphed = graphed_learner(config)
     losses = Losses(graphed, Batches(config, CORPUS), config, Worker())
     for terms in [losses.warm_start(8) | losses.paper(8), losses.warm_start(1)] * 2:
         found = []
