@@ -20,7 +20,7 @@ available_node_types:
     node_config:
       InstanceType: m6i.2xlarge
       <<: &every_node
-        ImageId: ami-CHANGE-ME # Ubuntu with NVIDIA's driver and Python 3.11 or later
+        ImageId: ami-CHANGE-ME # Ubuntu with NVIDIA's driver and Python 3.14
         IamInstanceProfile: { Name: CHANGE-ME } # a role that may use the bucket and start nodes
         NetworkInterfaces:
           - DeviceIndex: 0
@@ -43,7 +43,7 @@ file_mounts:
   ~/.ray/auth_token: ~/.ray/auth_token # made by `ray get-auth-token --generate`
 
 setup_commands:
-  - python3 -m venv ~/venv && ~/venv/bin/pip install --quiet ~/dist/shiyun-*.whl boto3
+  - python3.14 -m venv ~/venv && ~/venv/bin/pip install --quiet ~/dist/shiyun-*.whl boto3
   - |
     cat > ~/shiyun.env <<'END'
     export PATH=~/venv/bin:$PATH

@@ -47,10 +47,10 @@ class Figures:
     def median(self) -> float:
         return median(self.values)
 
-    def inverted(self) -> "Figures":
+    def inverted(self) -> Figures:
         return Figures([1 / value for value in self.values], self.peak_mb)
 
-    def __mul__(self, factor: float) -> "Figures":
+    def __mul__(self, factor: float) -> Figures:
         return Figures([value * factor for value in self.values], self.peak_mb)
 
     def __str__(self) -> str:

@@ -65,7 +65,7 @@ def test_candidates_are_different_and_ranked(writer):
     assert len(scores) == 4 and scores == sorted(scores, reverse=True)
     assert written.poem == written.candidates[0].poem
     for one, other in combinations(written.candidates, 2):
-        assert sum(map(str.__ne__, one.poem, other.poem)) >= 6
+        assert sum(map(str.__ne__, one.poem, other.poem, strict=True)) >= 6
 
 
 def test_a_seed_gives_its_own_poem_whatever_shares_its_batch(writer):

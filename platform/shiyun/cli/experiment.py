@@ -89,7 +89,7 @@ def run_literature_forms(about: str | None = None) -> None:
 
 
 def answer(
-    question: "Question", title: str | None, arguments: Arguments, json: bool, **options: Any
+    question: Question, title: str | None, arguments: Arguments, json: bool, **options: Any
 ) -> None:
     from shiyun.core.config import parse_settings
     from shiyun.workflows.plan import plan
@@ -102,7 +102,7 @@ def answer(
     print_json(result) if json else show_sweep(result)
 
 
-def show_sweep(result: "SweepResult") -> None:
+def show_sweep(result: SweepResult) -> None:
     print()
     print_table(result.ranking.rows())
     print("", *result.ranking.remarks(), *filter(None, [result.promotion]), sep="\n")

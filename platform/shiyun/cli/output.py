@@ -35,4 +35,4 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
 
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for row in [rows[0], ["─" * width for width in widths], *rows[1:]]:
-        print("  ".join(map(set_cell_size, row, widths)).rstrip())
+        print("  ".join(map(set_cell_size, row, widths, strict=True)).rstrip())

@@ -87,7 +87,7 @@ def _show_evaluation(result: dict[str, Any]) -> None:
         )
 
 
-def _show_check(check: "Check") -> None:
+def _show_check(check: Check) -> None:
     from shiyun.text.forms import lines_of
 
     if check.problem:

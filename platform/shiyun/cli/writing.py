@@ -90,7 +90,7 @@ def _kept_lines(arguments: list[str]) -> dict[str, str]:
     return kept
 
 
-def _show(written: "Written") -> None:
+def _show(written: Written) -> None:
     from shiyun.core.progress import note
 
     for candidate in written.candidates:

@@ -52,7 +52,7 @@ class Unfinished:
     cause: str
 
     @classmethod
-    def because_of(cls, error: BaseException | None) -> "Unfinished":
+    def because_of(cls, error: BaseException | None) -> Unfinished:
         """The first cause, without the wrappers and tracebacks that Ray adds."""
         while inner := _wrapped(error):
             error = inner

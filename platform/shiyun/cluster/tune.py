@@ -85,7 +85,7 @@ class _Parcel:
     allotment: Allotment
     scratch: Place
 
-    def __deepcopy__(self, memo: Any) -> "_Parcel":
+    def __deepcopy__(self, memo: Any) -> _Parcel:
         return self
 
 

@@ -24,7 +24,7 @@ class Place:
     path: str
 
     @classmethod
-    def at(cls, location: str | Path) -> "Place":
+    def at(cls, location: str | Path) -> Place:
         if "://" not in str(location):
             return cls(fs.LocalFileSystem(), str(Path(location).expanduser().absolute()))
         if urlsplit(str(location)).password:
@@ -37,7 +37,7 @@ class Place:
         except ArrowInvalid as error:
             raise UserError(f"SHIYUN_STORAGE: {error}") from None
 
-    def __truediv__(self, name: str) -> "Place":
+    def __truediv__(self, name: str) -> Place:
         return Place(self.system, f"{self.path.rstrip('/')}/{name}")
 
     @property
@@ -48,7 +48,7 @@ class Place:
         found = self.system.get_file_info([self.path, self.path + _WHOLE])
         return all(each.type != fs.FileType.NotFound for each in found)
 
-    def children(self) -> list["Place"]:
+    def children(self) -> list[Place]:
         listed = self.system.get_file_info(fs.FileSelector(self.path, allow_not_found=True))
         markers = sorted(each.base_name for each in listed if each.base_name.endswith(_WHOLE))
         return [self / marker.removesuffix(_WHOLE) for marker in markers]

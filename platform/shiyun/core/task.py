@@ -32,7 +32,7 @@ class Worker:
     world_size: int = 1
     # The folder of each stage that came before, and each that the driver gave, by name.
     stages: Mapping[str, Path] = field(default_factory=dict)
-    checkpoints: "Checkpoints | None" = None
+    checkpoints: Checkpoints | None = None
 
 
 @dataclass(frozen=True)

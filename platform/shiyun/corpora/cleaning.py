@@ -6,15 +6,12 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from shiyun.core.errors import UserError
 from shiyun.core.progress import note
 from shiyun.text.characters import PAUSES, fold, han_only, has_foreign, normalise_prose
 from shiyun.text.forms import Form, form_of, lines_of, punctuate
-
-Row = TypeVar("Row")
-Item = TypeVar("Item", bound=Hashable)
 
 MAX_PARAGRAPH = 256
 _TYPICAL_PARAGRAPH, _LONG_PARAGRAPH, _SHORT_PARAGRAPH = 70, 110, 8
@@ -37,7 +34,7 @@ class UnusableError(Exception):
 
 
 @dataclass(frozen=True)
-class Cleaned(Generic[Item]):
+class Cleaned[Item: Hashable]:
     kept: list[Item]
     dropped: Counter[str]
 
@@ -46,7 +43,9 @@ class Cleaned(Generic[Item]):
         return f"kept {len(self.kept):,}" + (f"; dropped {reasons}" if reasons else "")
 
 
-def clean(rows: Iterable[Row], cleaner: Callable[[Row], Iterable[Item]]) -> Cleaned[Item]:
+def clean[Row, Item: Hashable](
+    rows: Iterable[Row], cleaner: Callable[[Row], Iterable[Item]]
+) -> Cleaned[Item]:
     """Keep the first of each distinct item that `cleaner` makes of the rows."""
     kept: dict[Item, None] = {}
     dropped: Counter[str] = Counter()
@@ -61,7 +60,7 @@ def clean(rows: Iterable[Row], cleaner: Callable[[Row], Iterable[Item]]) -> Clea
     return Cleaned(list(kept), dropped)
 
 
-def usable(path: Path | None, read: Callable[[Path], Cleaned[Item]]) -> list[Item]:
+def usable[Item: Hashable](path: Path | None, read: Callable[[Path], Cleaned[Item]]) -> list[Item]:
     """What a user's file holds, with a note of anything dropped from it."""
     if path is None:
         return []

@@ -27,7 +27,7 @@ def parquet_rows(file: Path) -> list[dict[str, Any]]:
 
     try:
         return list(parquet.read_table(file).to_pylist())
-    except (ArrowInvalid, FileNotFoundError):
+    except ArrowInvalid, FileNotFoundError:
         raise UserError(f"{file} is missing, or is not a Parquet file.") from None
 
 
@@ -44,7 +44,7 @@ def _sheets(file: Path) -> Iterator[Rows]:
 
     try:
         workbook = load_workbook(io.BytesIO(file.read_bytes()), read_only=True, data_only=True)
-    except (BadZipFile, KeyError):
+    except BadZipFile, KeyError:
         raise UserError(f"{file} is not an Excel workbook. Save it again as .xlsx.") from None
     for sheet in workbook.worksheets:
         sheet.reset_dimensions()  # some programs record the wrong size

@@ -4,14 +4,11 @@ import hashlib
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import TypeVar
 
 from shiyun.core.errors import UserError
 from shiyun.corpora.cleaning import Pair
 from shiyun.corpora.free_verse import Poem
 from shiyun.text.forms import LINE_WIDTH, lines_of
-
-Held = TypeVar("Held", bound=str | Pair)
 
 SPLITS = ("train", "valid", "test")
 # A share, and a most.
@@ -57,7 +54,7 @@ def fingerprint(texts: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(texts).encode()).hexdigest()[:16]
 
 
-def unseen_by_both(
+def unseen_by_both[Held: str | Pair](
     challengers: Collection[Held], champions: Collection[Held], is_seen: Callable[[Held], bool]
 ) -> list[Held]:
     """The validation examples of two models, less any that either was trained on."""

@@ -21,7 +21,7 @@ def _as_weight(given: Any) -> float | str:
     parts = given if isinstance(given, list) else str(given).strip("[]").split(",")
     try:
         weights = [float(part) for part in parts]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         weights = []
     if not weights or not all(0 <= weight < np.inf for weight in weights):
         raise ValueError("must be a number from 0 up, or a schedule of them such as 1,0.1,0")

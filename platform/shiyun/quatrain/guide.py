@@ -78,7 +78,7 @@ class Guide:
         self._lore, self._layout, self._device = lore, layout, device
         self._rows, order = np.arange(len(briefs))[:, None], layout.order
         self._metre = metre_of(layout.width)
-        self._line_ends = order % layout.width == layout.width - 1
+        self._line_ends = np.array(order) % layout.width == layout.width - 1
         self._kept = [brief.kept or OPEN * layout.length for brief in briefs]
         self._is_kept = np.array([[char != OPEN for char in kept] for kept in self._kept])[:, order]
         self._kept_columns = np.stack([lore.columns(kept)[order] for kept in self._kept])

@@ -68,7 +68,7 @@ class Source:
         for cache in self.caches:
             cache.written = _rows(cache.written, rows)
 
-    def keep(self, rows: Tensor) -> "Source":
+    def keep(self, rows: Tensor) -> Source:
         """Only these inputs, each with one hypothesis, as when the others have ended."""
         caches = [LayerCache(_rows(c.source, rows), _rows(c.written, rows)) for c in self.caches]
         pointed = self.pointed and Pointed(*(part[rows] for part in self.pointed))

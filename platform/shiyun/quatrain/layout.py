@@ -43,7 +43,8 @@ class VerseLayout:
         self.width, self.length = LINE_WIDTH[form], 4 * LINE_WIDTH[form]
         direction = -1 if backwards else 1
         # The place in the poem that each step writes. The same mapping leads back.
-        self.order = np.arange(self.length).reshape(4, -1)[:, ::direction].flatten()
+        by_line = np.arange(self.length).reshape(4, -1)
+        self.order: list[int] = by_line[:, ::direction].flatten().tolist()
         line = pad(punctuate(_ANY_CHARACTER * self.length), schema).partition(LINE_ENDS[0])[0]
         pattern = START + "".join(line[::direction] + mark for mark in LINE_ENDS)
         self._places = tuple(place for place, char in enumerate(pattern) if char == _ANY_CHARACTER)

@@ -43,7 +43,7 @@ class Learner:
     @classmethod
     def start(
         cls, config: QuatrainConfig, corpus: QuatrainCorpus, device: str, saved: Path | None = None
-    ) -> "Learner":
+    ) -> Learner:
         torch.manual_seed(config.seed)
         vocabulary = Vocabulary.count(corpus.poems, corpus.prose, config.data.characters)
         model = Translator(config.model, vocabulary)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -20,7 +19,6 @@ from shiyun.quatrain.vocabulary import FILLER_ID
 from shiyun.scoring.repetition import repetition_ratio
 from shiyun.text.forms import Form
 
-Rows = TypeVar("Rows", list[str], Tensor)
 # The weight and the exercises of each term, by name.
 Terms = dict[str, tuple[float, list[Exercise]]]
 
@@ -147,5 +145,5 @@ class Losses:
         sources, targets = self._codec.inputs(my_sources), self._codec.targets(texts, kinds[1])
         return Exercise(kinds, sources, self._mine(targets), int((targets != FILLER_ID).sum()))
 
-    def _mine(self, rows: Rows) -> Rows:
+    def _mine[Rows: (list[str], Tensor)](self, rows: Rows) -> Rows:
         return rows[self._worker.rank :: self._worker.world_size]

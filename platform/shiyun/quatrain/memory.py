@@ -22,7 +22,7 @@ class Memory:
     @classmethod
     def of(
         cls, quatrains: Sequence[str], other_verse: Sequence[str], prose: Sequence[str]
-    ) -> "Memory":
+    ) -> Memory:
         lines = [line for poem in (*quatrains, *other_verse) for line in lines_of(poem)]
         counts = np.stack(
             [
@@ -35,7 +35,7 @@ class Memory:
         return cls(pairs, hashes, characters, counts[:, characters].copy())
 
     @classmethod
-    def load(cls, path: Path) -> "Memory":
+    def load(cls, path: Path) -> Memory:
         return cls(**load_file(path))
 
     def save(self, path: Path) -> None:

@@ -46,7 +46,7 @@ class _Measured:
     coverage: Estimate
 
     @classmethod
-    def of(cls, entry: Entry) -> "_Measured":
+    def of(cls, entry: Entry) -> _Measured:
         def percent(measure: Callable[[dict[str, str]], float]) -> Estimate:
             return mean_estimate([[100 * measure(s) for s in card.samples] for card in entry.cards])
 

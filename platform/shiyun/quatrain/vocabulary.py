@@ -29,7 +29,7 @@ class Vocabulary:
         self._id_by_code_point[code_points(self.characters)] = np.arange(len(self.characters))
 
     @classmethod
-    def count(cls, poems: Iterable[str], prose: Iterable[str], limit: int) -> "Vocabulary":
+    def count(cls, poems: Iterable[str], prose: Iterable[str], limit: int) -> Vocabulary:
         """The commonest `limit` characters of the poems, and a tenth as many more from prose."""
         verse = _commonest(poems)[:limit]
         known = set(verse)

@@ -117,7 +117,7 @@ class QuatrainWriter:
 
 def _is_new(poem: str, brief: Brief) -> bool:
     free = brief.kept.count(OPEN) if brief.kept else len(han_only(poem))
-    differences = (sum(map(str.__ne__, poem, earlier)) for earlier in brief.unlike)
+    differences = (sum(map(str.__ne__, poem, earlier, strict=False)) for earlier in brief.unlike)
     return all(count >= max(1, DIFFERENT_SHARE * free) for count in differences)
 
 

@@ -21,7 +21,7 @@ class Curve:
     intervals: dict[int, tuple[float, float]]
 
     @classmethod
-    def of(cls, poems: int, values: np.ndarray, low: np.ndarray, high: np.ndarray) -> "Curve":
+    def of(cls, poems: int, values: np.ndarray, low: np.ndarray, high: np.ndarray) -> Curve:
         rows = dict(
             zip(TOPS, np.clip([values, low, high], 0, 100).T.round(1).tolist(), strict=True)
         )

@@ -28,7 +28,7 @@ class Estimate:
     def spans_zero(self) -> bool:
         return self.interval[0] <= 0 <= self.interval[1]
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: Estimate) -> Estimate:
         return Estimate(self.value - other.value, self.resampled - other.resampled)
 
     def __format__(self, digits: str) -> str:

@@ -18,10 +18,10 @@ class Runs:
     hashes: np.ndarray
 
     @classmethod
-    def of(cls, texts: Iterable[str]) -> "Runs":
+    def of(cls, texts: Iterable[str]) -> Runs:
         return cls(np.unique(np.concatenate([_runs(""), *map(_runs, texts)])))
 
-    def __or__(self, other: "Runs") -> "Runs":
+    def __or__(self, other: Runs) -> Runs:
         return Runs(np.union1d(self.hashes, other.hashes))
 
     def found_in(self, text: str) -> bool:

@@ -40,6 +40,6 @@ def verse_measures(poems: Sequence[str], sources: Sequence[str]) -> dict[str, fl
         "rhyme": fmean(map(rhymes, poems)),
         "tones": fmean(map(keeps_tones, poems)),
         "modern_particles": fmean(not set(poem).isdisjoint(MODERN_PARTICLES) for poem in poems),
-        "copied": fmean(map(copied_share, poems, sources)),
-        "coverage": fmean(map(coverage, poems, sources)),
+        "copied": fmean(map(copied_share, poems, sources, strict=True)),
+        "coverage": fmean(map(coverage, poems, sources, strict=True)),
     }

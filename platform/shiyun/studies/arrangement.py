@@ -26,7 +26,9 @@ def keyed(entries: Iterable[Entry]) -> Iterator[tuple[Key, Entry]]:
 def typeset(poem: str) -> str:
     """One script, and one way to set a quatrain, so that its looks do not give a poem away."""
     poem = normalise_free_verse(poem)
-    return "\n".join(map(str.__add__, lines_of(poem), LINE_ENDS)) if form_of(poem) else poem
+    if not form_of(poem):
+        return poem
+    return "\n".join(map(str.__add__, lines_of(poem), LINE_ENDS, strict=True))
 
 
 def items_of(design: Design, entries: Sequence[Entry]) -> list[Item]:

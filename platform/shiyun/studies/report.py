@@ -20,7 +20,7 @@ class StudyReport:
     tables: dict[str, Table]
 
     @classmethod
-    def of(cls, study: Study) -> "StudyReport":
+    def of(cls, study: Study) -> StudyReport:
         raters = len({vote.rater for vote in study.votes})
         summary = (
             f"{len(study.votes):,} of {study.assigned:,} questions are answered, by {raters} of "

@@ -128,7 +128,7 @@ def _theme_kept(poems: Sequence[Poem], reference: Sequence[Poem]) -> dict[str, f
     fitted = classifier([poem.text for poem in known], [poem.theme for poem in known])
     guesses, themes = list(fitted.predict([p.text for p in asked])), [p.theme for p in asked]
     return {
-        "theme_kept": fmean(map(str.__eq__, themes, guesses)),
+        "theme_kept": fmean(map(str.__eq__, themes, guesses, strict=True)),
         "theme_chance": fmean(guesses.count(theme) / len(guesses) for theme in themes),
     }
 

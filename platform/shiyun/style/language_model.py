@@ -67,7 +67,7 @@ class LanguageModel:
     def ended(self, ids: Sequence[int]) -> bool:
         return bool(ids[-1] == self.tokenizer.eos_token_id)
 
-    def for_bulk_work(self) -> "LanguageModel":
+    def for_bulk_work(self) -> LanguageModel:
         """In bf16 where the chip has it. That is faster, but a sample then depends on its batch."""
         dtype = training_dtype(self.network.device)
         if dtype == self.network.dtype:

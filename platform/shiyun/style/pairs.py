@@ -57,7 +57,7 @@ class PairSet(BaseModel):
         (folder / RECORD / SUMMARY).write_text(" ".join(lines), encoding="utf-8")
 
     @classmethod
-    def read(cls, folder: Path) -> "PairSet":
+    def read(cls, folder: Path) -> PairSet:
         return cls.model_validate_json((folder / RECORD / _FILE).read_bytes())
 
 

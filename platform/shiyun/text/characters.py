@@ -51,7 +51,8 @@ def is_traditional(text: str) -> bool:
     """Each script has characters that the other would change, so the fewer changes decide."""
     characters = han_only(text)
     changes = {
-        way: sum(map(str.__ne__, characters, _convert(way, characters))) for way in ("t2s", "s2t")
+        way: sum(map(str.__ne__, characters, _convert(way, characters), strict=False))
+        for way in ("t2s", "s2t")
     }
     return changes["t2s"] > changes["s2t"]
 

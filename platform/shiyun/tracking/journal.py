@@ -32,7 +32,7 @@ class Journal:
     It also remembers facts, which is how a driver that takes over knows where the last one was.
     """
 
-    def __init__(self, file: Path, send: Callable[["Journal", dict[str, Any]], None]) -> None:
+    def __init__(self, file: Path, send: Callable[[Journal, dict[str, Any]], None]) -> None:
         self._database = sqlite3.connect(file, isolation_level=None, check_same_thread=False)
         self._database.executescript(_SCHEMA)
         self._send, self._changed = send, threading.Condition()

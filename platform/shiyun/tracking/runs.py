@@ -62,7 +62,7 @@ class Run:
         """The last step and value of each metric."""
         return dict(self.recall("latest") or {})
 
-    def child(self, name: str, params: Mapping[str, Any], corpus: Mapping[str, str]) -> "Run":
+    def child(self, name: str, params: Mapping[str, Any], corpus: Mapping[str, str]) -> Run:
         tags = {**self._tags, **_corpus_tags(corpus)}
         self._children.append(Run(self._journal, self._experiment, name, params, tags, self._key))
         return self._children[-1]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
 from pathlib import Path
 from random import Random
-from typing import Any, TypeVar
+from typing import Any
 
 from shiyun.core.errors import UserError
 from shiyun.core.progress import note
@@ -20,8 +20,6 @@ from shiyun.studies.arrangement import keyed, typeset
 from shiyun.studies.designs import Design, Entry
 from shiyun.style.request import Request as StyleRequest
 from shiyun.text.forms import form_of
-
-Thing = TypeVar("Thing")
 
 
 def gather_entries(
@@ -54,7 +52,7 @@ def gather_entries(
     return entries
 
 
-def _shared_keys(tables: Sequence[dict[Thing, Entry]]) -> list[Thing]:
+def _shared_keys[Thing](tables: Sequence[dict[Thing, Entry]]) -> list[Thing]:
     if not tables:
         return []
     if shared := [key for key in tables[0] if all(key in table for table in tables)]:
@@ -107,7 +105,7 @@ def _written(model: Any, asked: Sequence[Entry], seed: int, varied: bool) -> lis
     return [composed.poem for composed in model.fulfil(orders)]
 
 
-def _some(things: list[Thing], count: int, seed: int) -> list[Thing]:
+def _some[Thing](things: list[Thing], count: int, seed: int) -> list[Thing]:
     if len(things) <= count:
         return things
     note(f"Taking {count} of {len(things):,} at random. --count changes that.")

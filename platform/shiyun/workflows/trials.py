@@ -23,7 +23,7 @@ from shiyun.workflows.workspace import Workspace, workspace
 
 
 @contextmanager
-def trained(plan: Plan, title: str, stop_early: bool = False) -> Iterator["Trials"]:
+def trained(plan: Plan, title: str, stop_early: bool = False) -> Iterator[Trials]:
     """Run every trial. Their models and their open parent run last until the block ends."""
     first, question = plan.first, plan.question
     configs = [c for arm in plan.arms.items() for c in plan.trials_of(*arm).values()]

@@ -23,7 +23,7 @@ class Finished:
     scores: Scores
 
     @classmethod
-    def read(cls, folder: Path) -> "Finished":
+    def read(cls, folder: Path) -> Finished:
         return cls(folder / _MODEL, Scores.model_validate_json((folder / _SCORES).read_bytes()))
 
 
