@@ -33,8 +33,8 @@ def predictions(model, task):
     if task == "quatrain":
         written = model.write("白日落在山后，黄河流进大海。", seed=1)
         return [written.poem, written.score]
-    language_model = model.trained.model
-    return [model.themes, *language_model.log_probabilities([([2, 30, 31], [32, 33, 3])])]
+    (found,) = model.trained.model.log_probabilities([([2, 30, 31], [[32, 33, 3]])])
+    return [model.themes, *found]
 
 
 @pytest.mark.parametrize("task", ["quatrain", "style"])

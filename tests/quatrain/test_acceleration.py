@@ -143,8 +143,7 @@ def graphed_learner(request, good_folder, monkeypatch):
         learner = trained_learner(good_folder, config, request.param)
         if request.param == "cpu":
             cpu_graph.stand_in(monkeypatch)
-            learner.graphs = Graphs(learner.model)
-        assert learner.graphs
+        learner.graphs = Graphs(learner.model)
         return learner
 
     return start
@@ -187,6 +186,7 @@ def test_graphs_give_the_same_gradients_as_the_weights_change(
 def test_a_warm_start_step_never_waits_for_the_gpu():
     config = toy.config(**{"train.steps": 40, "train.warm_share": 1, "train.precision": "auto"})
     learner = Learner.start(config, CORPUS, "cuda")
+    learner.graphs = Graphs(learner.model)
     steps = Steps(learner, config, CORPUS, Worker(device="cuda"))
     try:
         for mode in ("default", "error"):  # the first pass records the graphs

@@ -1,4 +1,4 @@
-"""What `train.compile` turns on."""
+"""Compiling the layers, for training only."""
 
 from collections.abc import Callable
 from typing import Any

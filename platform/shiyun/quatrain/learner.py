@@ -62,8 +62,9 @@ class Learner:
             step = json.loads((saved / _POSITION).read_bytes())["step"]
         codec = Codec(vocabulary, config.padding, config.model.backwards)
         # An LSTM asks the GPU for its inputs' lengths, which a graph cannot do.
-        graphed = model.device.type == "cuda" and config.model.layers == "transformer"
-        return cls(model, codec, optimizer, dtype, step, Graphs(model) if graphed else None)
+        recordable = model.device.type == "cuda" and config.model.layers == "transformer"
+        graphs = Graphs(model) if config.train.compile and recordable else None
+        return cls(model, codec, optimizer, dtype, step, graphs)
 
     def practise(self, exercise: Exercise, weight: float) -> Tensor:
         """The exercise's loss. `weight` times its gradient is added to the model's."""

@@ -20,7 +20,7 @@ def unfitted_classifier() -> Any:
 
     return make_pipeline(
         TfidfVectorizer(analyzer=_features, sublinear_tf=True),
-        LogisticRegression(C=10, class_weight="balanced", max_iter=1000),
+        LogisticRegression(alpha=0.1, class_weight="balanced", max_iter=1000),
     )
 
 
