@@ -27,8 +27,10 @@ SPACES: dict[str, list[object]] = {
 def measure(setting: Setting) -> Iterator[Row]:
     """A sweep takes minutes, so it is timed once."""
     with own_home() as home:
-        took = {key: seconds(partial(_sweep, setting, key, home)) for key in SPACES}
+        shiyun("data", "fetch")
+        # First, or it would start from the stage that the τ sweep keeps.
         one = seconds(lambda: shiyun("train", "quatrain", "name=one", f"profile={setting.profile}"))
+        took = {key: seconds(partial(_sweep, setting, key, home)) for key in SPACES}
         trials = [{"profile": setting.profile, "padding": each} for each in SPACES["padding"]]
         at_once = min(len(trials), os.cpu_count() or 1)
         with ProcessPoolExecutor(at_once, get_context("spawn")) as pool:
